@@ -10,9 +10,13 @@ NEWEST       ?= /var/tmp/toolbooth-newest
 RELEASE      := 1a28a0c
 LINT_VERSION := 2.15.0
 VERSION_FLAG := -X github.com/toolbooth/toolbooth/internal/api/version.stamped=$(VERSION)
-GO_TEST      := go test -trimpath -vet=off -count=1 -timeout 60m
+GO_TEST      := go test -vet=off -count=1 -timeout 60m
 TEST         := TOOLBOOTH_TEST_BINARY="$(CURDIR)/bin/toolbooth" $(GO_TEST)
 E2E          := ./internal/testing/e2e
+
+# go-redis has thousands of generated wrappers for commands that we never send. Inlining and describing them is a tenth of a cold build.
+# Every go command here, and those that tests run, gets the same flags, so that all share one cache.
+export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -trimpath '-gcflags=github.com/redis/go-redis/v9=-l -dwarf=false'
 
 # Each package is tested once: with the race detector if it starts goroutines, and without it otherwise.
 packages_with = $(sort $(patsubst %/,%,$(dir $(shell grep -rlE '$(1)' --exclude-dir=node_modules $(2) .))))
@@ -32,7 +36,7 @@ help: ## Show this list
 build: ## Build bin/toolbooth
 	@.ci/install go
 	@[ -e bin/toolbooth ] || echo "Downloading Go modules and compiling them. That takes about two minutes on two cores, and seconds from then on."
-	go build -trimpath -ldflags '$(VERSION_FLAG)' -o bin/toolbooth ./cmd/toolbooth
+	go build -ldflags '$(VERSION_FLAG)' -o bin/toolbooth ./cmd/toolbooth
 
 run: build ## Build and serve (flags go in ARGS)
 	@[ -n "$$TOOLBOOTH_DATABASE_URL" ] || .ci/install postgresql || echo "Until then, Toolbooth downloads a PostgreSQL of its own."
@@ -41,7 +45,7 @@ run: build ## Build and serve (flags go in ARGS)
 test: build ## Run the tests, on real PostgreSQL, Redis and Chromium
 	@.ci/install postgresql pgbouncer redis chromium cc node
 	@$(TEST) $(OVERLAP) $(filter-out $(RACE_UNITS) $(RACE_SUITES),$(TESTED))
-	go build -trimpath -race -ldflags '-w $(VERSION_FLAG)' -o bin/toolbooth-race ./cmd/toolbooth
+	go build -race -ldflags '-w $(VERSION_FLAG)' -o bin/toolbooth-race ./cmd/toolbooth
 	@TOOLBOOTH_TEST_BINARY="$(CURDIR)/bin/toolbooth-race" $(GO_TEST) $(OVERLAP) -race $(RACE_SUITES) $(RACE_UNITS)
 
 test-pooler: ## Run the tests with each node behind PgBouncer, as a role that is not a superuser
@@ -60,7 +64,7 @@ test-s3: build bin/toolbooth-$(RELEASE) ## Run the file store against SeaweedFS,
 
 bin/toolbooth-$(RELEASE):
 	source=$$(mktemp -d) && git archive $(RELEASE) | tar -xC $$source && \
-		go -C $$source build -trimpath -o "$(CURDIR)/$@" ./cmd/toolbooth && rm -r $$source
+		go -C $$source build -o "$(CURDIR)/$@" ./cmd/toolbooth && rm -r $$source
 
 test-apis: build ## Import GitHub's, Stripe's, Slack's, Kubernetes' and DigitalOcean's APIs, and validate each tool's requests
 	@.ci/install postgresql node
@@ -75,8 +79,8 @@ lint: ## Run golangci-lint and go vet
 	@.ci/install go
 	@bin/golangci-lint version --short 2>/dev/null | grep -qxF $(LINT_VERSION) || \
 		GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
-	GOFLAGS="$$(go env GOFLAGS) -trimpath" bin/golangci-lint run ./...
-	go vet -trimpath ./...
+	bin/golangci-lint run ./...
+	go vet ./...
 
 stress: build ## Send one account's worst input, and measure memory and another account's calls (Linux)
 	@.ci/install postgresql chromium
@@ -92,7 +96,7 @@ replays: build ## Replay ten routines 20 times each, and on pages with their ele
 
 bench: build ## Measure billed calls a second (flags go in ARGS; try ARGS=--help)
 	@.ci/install postgresql redis
-	go build -trimpath -o bin/bench ./internal/testing/bench
+	go build -o bin/bench ./internal/testing/bench
 	bin/bench $(ARGS)
 
 clients: build ## Run real MCP clients from npm against the binary (CLIENTS=sdks for the TypeScript SDKs alone)
@@ -112,7 +116,7 @@ fuzz: ## Run every fuzz target for FUZZ_TIME each
 	@.ci/install go postgresql
 	@grep -rEo --include='*_test.go' --exclude-dir=node_modules '^func Fuzz[A-Za-z0-9_]*' . | while IFS=': ' read -r file _ name; do \
 		echo "$$name in $${file%/*}"; \
-		go test -trimpath -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) "$${file%/*}" </dev/null || exit; \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) "$${file%/*}" </dev/null || exit; \
 	done
 
 docs: build ## Regenerate the reference pages in docs/
