@@ -38,7 +38,12 @@ func (b *budget) hasSpent(percent int16) bool {
 }
 
 // rearm lets an alert fire again once a refund has taken spend back below it.
-func (b *budget) rearm() { b.alerted = min(b.alerted, b.percentSpent()) }
+func (b *budget) rearm() {
+	if spent := b.percentSpent(); spent < b.alerted {
+		b.alerted = spent
+		b.revised = true
+	}
+}
 
 func (b *Book) alertSpent(chain Chain) {
 	for _, id := range chain {
@@ -59,8 +64,8 @@ func (b *Book) alertExhausted(chain Chain, leastCost usd.Amount) {
 
 // alertLimit sends only the highest of the warnings that one charge has passed.
 func (b *Book) alertLimit(chain Chain, limited *budget, reached bool) {
-	if limited.kind == scriptKind {
-		return // A script is meant to use its ceiling up.
+	if limited.limit.Amount == nil || limited.kind == scriptKind { // A script is meant to use its ceiling up.
+		return
 	}
 	warnings := b.budgets[chain.account()].warnAt
 	if warnings == nil {
@@ -74,11 +79,23 @@ func (b *Book) alertLimit(chain Chain, limited *budget, reached bool) {
 	if reached && limited.alerted < fullPercent {
 		b.announceLimit(chain, limited, outbox.LimitReached, fullPercent)
 	}
+	limited.nextAlert = nextAlert(warnings, limited.alerted)
+}
+
+// nextAlert takes warnings in rising order. It is zero once the limit has been announced as reached.
+func nextAlert(warnings []int16, alerted int16) int16 {
+	if i := slices.IndexFunc(warnings, func(percent int16) bool { return percent > alerted }); i >= 0 {
+		return warnings[i]
+	}
+	if alerted < fullPercent {
+		return fullPercent
+	}
+	return 0
 }
 
 func (b *Book) announceLimit(chain Chain, limited *budget, eventType string, percent int16) {
 	limited.alerted = percent
-	limited.changed = true
+	limited.revised = true
 	b.events = append(b.events, outbox.Event{Type: eventType, Account: chain.account(), Subject: limited.id, Data: outbox.Data{
 		Percent: percent, Spent: new(limited.usage().Spent), Limit: limited.limit.Amount, Period: string(limited.limit.Period),
 	}})

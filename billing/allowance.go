@@ -3,12 +3,8 @@ package billing
 import (
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
-
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/usd"
-	"github.com/toolbooth/toolbooth/internal/store/postgres"
 )
 
 // Allowance bounds what an account may use without being charged. Each part is a leaky bucket: it is the most
@@ -31,7 +27,6 @@ type uncharged struct {
 	unpaid    usd.Amount
 	bytes     int64
 	drainedAt time.Time
-	changed   bool
 }
 
 // drained returns what is still outstanding at a later time.
@@ -61,14 +56,19 @@ func (b *Book) countUncharged(chain Chain, unpaid usd.Amount, bytes int64) {
 	used := account.uncharged.drained(b.now, b.Allowance)
 	used.unpaid = used.unpaid.Add(unpaid)
 	used.bytes = max(used.bytes+bytes, 0)
-	used.changed = true
 	account.uncharged = used
-	account.changed = true
+	account.revised = true
 }
 
 // CheckAllowance refuses a run that could add to a part of its account's allowance that is used up.
 // It needs only the account's budget, so a queued run can be checked again when its turn comes.
 func (b *Book) CheckAllowance(claim Claim) error {
+	err := b.checkAllowance(claim)
+	b.refused = b.refused || err != nil
+	return err
+}
+
+func (b *Book) checkAllowance(claim Claim) error {
 	account := b.budgets[claim.Chain.account()]
 	used := account.uncharged.drained(b.now, b.Allowance)
 	free := claim.Price.PerCall.IsZero() && claim.Price.PerResult.IsZero()
@@ -91,25 +91,4 @@ func (b *Book) CheckAllowance(claim Claim) error {
 		}
 	}
 	return nil
-}
-
-// writeUncharged is a statement of its own, which few batches need.
-func (b *Book) writeUncharged(batch *pgx.Batch) {
-	var accounts []*budget
-	for _, each := range b.budgets {
-		if each.uncharged.changed {
-			accounts = append(accounts, each)
-		}
-	}
-	if len(accounts) == 0 {
-		return
-	}
-	batch.Queue(`
-		UPDATE budgets SET unpaid_usd = used.unpaid, free_bytes = used.bytes, drained_at = used.drained_at
-		FROM unnest($1::uuid[], $2::numeric[], $3::bigint[], $4::timestamptz[]) AS used(id, unpaid, bytes, drained_at)
-		WHERE budgets.id = used.id`,
-		postgres.Column(accounts, func(b *budget) pgtype.UUID { return postgres.UUID(b.id) }),
-		postgres.Column(accounts, func(b *budget) usd.Amount { return b.uncharged.unpaid }),
-		postgres.Column(accounts, func(b *budget) int64 { return b.uncharged.bytes }),
-		postgres.Column(accounts, func(b *budget) time.Time { return b.uncharged.drainedAt }))
 }

@@ -1,14 +1,11 @@
 package billing
 
 import (
-	"bytes"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/toolbooth/toolbooth/internal/api/usd"
 	"github.com/toolbooth/toolbooth/internal/store/outbox"
@@ -31,6 +28,9 @@ type Book struct {
 	budgets map[uuid.UUID]*budget
 	// providers has nil for a provider without a cap.
 	providers map[string]*budget
+	// recalled is set when the budgets came from Memory, so that their totals may be out of date.
+	recalled bool
+	refused  bool
 	// uncapped has the providers' budgets that a recalled book assumes not to exist.
 	uncapped  []uuid.UUID
 	entries   []*Entry
@@ -44,6 +44,13 @@ func newBook(now time.Time) *Book {
 		now: now.UTC().Truncate(time.Microsecond), budgets: map[uuid.UUID]*budget{},
 		providers: map[string]*budget{}, days: map[spendDay]*spendTotal{},
 	}
+}
+
+func (b *Book) add(each *budget) {
+	each.pending = pending{before: totals{
+		holds: each.holds, entries: each.entries, balance: each.balance, spent: each.spent.total, held: each.held.total,
+	}}
+	b.budgets[each.id] = each
 }
 
 // Lock queues the read that locks the budgets, in one order for everybody so that none deadlocks.
@@ -69,7 +76,7 @@ func queueRead(batch *pgx.Batch, sql string, now time.Time, ids []uuid.UUID, pro
 			return err
 		}
 		for _, b := range budgets {
-			book.budgets[b.id] = b
+			book.add(b)
 		}
 		for provider, id := range caps {
 			book.providers[provider] = book.budgets[id]
@@ -99,6 +106,7 @@ func (b *Book) Hold(chain Chain, price Price, maxResults int) (heldAt time.Time,
 	}
 	amount := price.Cost(maxResults)
 	if tightest := b.tightest(chain); amount.Sign() > 0 && amount.Cmp(tightest.room) > 0 {
+		b.refused = true
 		b.alertExhausted(chain, price.Cost(1))
 		return heldAt, tightest.refuse(price, maxResults)
 	}
@@ -108,8 +116,6 @@ func (b *Book) Hold(chain Chain, price Price, maxResults int) (heldAt time.Time,
 			b.budgets[id].holds++
 		}
 	}
-	// Even a free run changes the row, so that a delayed earlier try at this hold fails its version check.
-	b.budgets[chain.account()].changed = true
 	return heldAt, nil
 }
 
@@ -179,6 +185,7 @@ func (b *Book) append(entry *Entry) {
 	account := b.budgets[entry.account]
 	account.balance = account.balance.Add(entry.Amount)
 	account.entries++
+	account.counted = true
 	account.touch(b.now)
 	entry.Sequence = account.entries
 	entry.BalanceAfter = account.balance
@@ -190,65 +197,8 @@ func (b *Book) append(entry *Entry) {
 // For a recalled book they take the locks, so they must come first.
 func (b *Book) Write(batch *pgx.Batch) {
 	b.writeBudgets(batch)
-	b.writeUncharged(batch)
 	b.writeEntries(batch)
 	b.writeDays(batch)
 	b.writeApprovals(batch)
 	outbox.Queue(batch, b.now, b.events...)
-}
-
-// updateBudgets fails its transaction unless every row is as it was read, and no provider has been capped since.
-const updateBudgets = `
-	WITH updated AS (
-		UPDATE budgets SET day = u.day, holds = u.holds, alerted = u.alerted,
-			balance_usd = u.balance, entries = u.entries, posted_at = u.posted_at,
-			spent_total = u.spent_total, spent_month = u.spent_month, spent_week = u.spent_week, spent_day = u.spent_day,
-			held_total = u.held_total, held_month = u.held_month, held_week = u.held_week, held_day = u.held_day
-		FROM (SELECT unnest(@id::uuid[]) AS id, unnest(@version::xid[]) AS version, unnest(@day::date[]) AS day,
-			unnest(@holds::bigint[]) AS holds, unnest(@alerted::smallint[]) AS alerted, unnest(@balance::numeric[]) AS balance,
-			unnest(@entries::bigint[]) AS entries, unnest(@posted_at::timestamptz[]) AS posted_at,
-			unnest(@spent_total::numeric[]) AS spent_total, unnest(@held_total::numeric[]) AS held_total,
-			unnest(@spent_monthly::numeric[]) AS spent_month, unnest(@held_monthly::numeric[]) AS held_month,
-			unnest(@spent_weekly::numeric[]) AS spent_week, unnest(@held_weekly::numeric[]) AS held_week,
-			unnest(@spent_daily::numeric[]) AS spent_day, unnest(@held_daily::numeric[]) AS held_day) u
-		WHERE budgets.id = u.id AND budgets.xmin = u.version RETURNING 1
-	)
-	SELECT pg_current_xact_id()::xid,
-		assert_unchanged(count(*) = cardinality(@id) AND NOT EXISTS (SELECT FROM budgets WHERE id = ANY(@uncapped)))
-	FROM updated`
-
-func (b *Book) writeBudgets(batch *pgx.Batch) {
-	var changed []*budget
-	for _, each := range b.budgets {
-		if each.changed {
-			changed = append(changed, each)
-		}
-	}
-	if len(changed) == 0 {
-		return
-	}
-	slices.SortFunc(changed, func(a, b *budget) int { return bytes.Compare(a.id[:], b.id[:]) })
-	args := pgx.NamedArgs{
-		"uncapped":  postgres.Column(b.uncapped, postgres.UUID),
-		"id":        postgres.Column(changed, func(b *budget) pgtype.UUID { return postgres.UUID(b.id) }),
-		"version":   postgres.Column(changed, func(b *budget) uint32 { return b.version }),
-		"day":       postgres.Column(changed, func(b *budget) time.Time { return b.day }),
-		"holds":     postgres.Column(changed, func(b *budget) int64 { return b.holds }),
-		"alerted":   postgres.Column(changed, func(b *budget) int16 { return b.alerted }),
-		"balance":   postgres.Column(changed, func(b *budget) usd.Amount { return b.balance }),
-		"entries":   postgres.Column(changed, func(b *budget) int64 { return b.entries }),
-		"posted_at": postgres.Column(changed, func(b *budget) time.Time { return b.postedAt }),
-	}
-	for i, period := range periods {
-		args["spent_"+string(period)] = postgres.Column(changed, func(b *budget) usd.Amount { return b.spent.in(i) })
-		args["held_"+string(period)] = postgres.Column(changed, func(b *budget) usd.Amount { return b.held.in(i) })
-	}
-	postgres.QueueNamed(batch, updateBudgets, args).QueryRow(func(row pgx.Row) error {
-		var version uint32
-		err := row.Scan(&version, nil)
-		for _, each := range changed {
-			each.version = version
-		}
-		return err
-	})
 }

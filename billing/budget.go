@@ -92,10 +92,11 @@ type budget struct {
 	holds   int64
 	alerted int16
 	// warnAt is nil unless this is an account that has chosen its own.
-	warnAt  []int16
-	changed bool
-	// version is the row's xmin, which any update of it changes.
-	version uint32
+	warnAt []int16
+	// revision moves with any change but to the running totals. contested is set while other writers move it.
+	revision  int64
+	contested bool
+	pending
 
 	balance     usd.Amount
 	creditLimit usd.Amount
@@ -105,11 +106,27 @@ type budget struct {
 	uncharged   uncharged
 }
 
+// pending is what a book has done to a budget and has yet to write.
+type pending struct {
+	before totals
+	// counted is set when its totals have moved, equally in every period. revised is set by any other change.
+	counted, revised bool
+	// nextAlert is the percentage of its limit that its charges must stay below, or zero.
+	nextAlert int16
+}
+
+type totals struct {
+	holds, entries       int64
+	balance, spent, held usd.Amount
+}
+
+const accountKind = "account"
+
 const selectBudgets = `
 	SELECT id, kind, limit_usd, limit_period, warn_at, day,
 		spent_total, spent_month, spent_week, spent_day,
 		held_total, held_month, held_week, held_day,
-		holds, alerted, xmin,
+		holds, alerted, revision,
 		balance_usd, credit_limit_usd, low_usd, entries, posted_at,
 		unpaid_usd, free_bytes, drained_at
 	FROM budgets WHERE id = ANY($1)`
@@ -120,7 +137,7 @@ func scanBudget(row pgx.CollectableRow) (*budget, error) {
 	err := row.Scan((*[16]byte)(&b.id), &b.kind, &b.limit.Amount, &b.limit.Period, &b.warnAt, &b.day,
 		&spent[totalCounter], &spent[monthlyCounter], &spent[weeklyCounter], &spent[dailyCounter],
 		&held[totalCounter], &held[monthlyCounter], &held[weeklyCounter], &held[dailyCounter],
-		&b.holds, &b.alerted, &b.version,
+		&b.holds, &b.alerted, &b.revision,
 		&b.balance, &b.creditLimit, &b.low, &b.entries, &b.postedAt,
 		&b.uncharged.unpaid, &b.uncharged.bytes, &b.uncharged.drainedAt)
 	b.spent = counterOf(spent)
@@ -144,6 +161,7 @@ func (b *budget) advance(now time.Time) {
 		}
 	}
 	b.day = today
+	b.revised = true
 }
 
 // count changes the counters of the current periods in which the hold was made.
@@ -157,9 +175,10 @@ func (b *budget) count(heldAt time.Time, held, spent usd.Amount) {
 		if heldAt.Before(b.day) && heldAt.Before(period.start(b.day)) {
 			b.held.exclude(i, held)
 			b.spent.exclude(i, spent)
+			b.revised = true
 		}
 	}
-	b.changed = true
+	b.counted = true
 }
 
 func (b *budget) usage() Usage {
@@ -186,7 +205,6 @@ func (b *budget) spendable() usd.Amount { return b.balance.Add(b.creditLimit) }
 // touch moves the time of the account's next entry up to now. It never goes back:
 // clocks differ between nodes, and a month's statement must be one unbroken stretch of entries.
 func (b *budget) touch(now time.Time) {
-	b.changed = true
 	if now.After(b.postedAt) {
 		b.postedAt = now
 	}

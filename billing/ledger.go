@@ -59,6 +59,7 @@ func (e Entry) withPublicIDs() Entry {
 	return e
 }
 
+// writeEntries follows the budgets' update. It counts back from each account's row, to which others may have posted too.
 func (b *Book) writeEntries(batch *pgx.Batch) {
 	if len(b.entries) == 0 {
 		return
@@ -66,21 +67,23 @@ func (b *Book) writeEntries(batch *pgx.Batch) {
 	postgres.QueueNamed(batch, `
 		INSERT INTO ledger_entries (account_id, sequence, kind, amount_usd, balance_after_usd,
 			run_id, key_id, tool, held_at, note, created_at)
-		SELECT unnest(@account::uuid[]), unnest(@sequence::bigint[]), unnest(@kind::text[]), unnest(@amount::numeric[]),
-			unnest(@balance::numeric[]), unnest(@run::uuid[]), unnest(@key::uuid[]), unnest(@tool::text[]),
-			unnest(@held_at::timestamptz[]), unnest(@note::text[]), unnest(@created_at::timestamptz[])`,
+		SELECT account, entries - entries_later, e.kind, amount, balance_usd - posted_later, run, key, tool, held_at, note, posted_at
+		FROM (SELECT unnest(@account::uuid[]) AS account, unnest(@entries_later::bigint[]) AS entries_later,
+			unnest(@kind::text[]) AS kind, unnest(@amount::numeric[]) AS amount, unnest(@posted_later::numeric[]) AS posted_later,
+			unnest(@run::uuid[]) AS run, unnest(@key::uuid[]) AS key, unnest(@tool::text[]) AS tool,
+			unnest(@held_at::timestamptz[]) AS held_at, unnest(@note::text[]) AS note) e
+		JOIN budgets ON id = account`,
 		pgx.NamedArgs{
-			"account":    postgres.Column(b.entries, func(e *Entry) pgtype.UUID { return postgres.UUID(e.account) }),
-			"sequence":   postgres.Column(b.entries, func(e *Entry) int64 { return e.Sequence }),
-			"kind":       postgres.Column(b.entries, func(e *Entry) string { return string(e.Kind) }),
-			"amount":     postgres.Column(b.entries, func(e *Entry) usd.Amount { return e.Amount }),
-			"balance":    postgres.Column(b.entries, func(e *Entry) usd.Amount { return e.BalanceAfter }),
-			"run":        postgres.Column(b.entries, func(e *Entry) pgtype.UUID { return postgres.UUID(e.run) }),
-			"key":        postgres.Column(b.entries, func(e *Entry) pgtype.UUID { return postgres.UUID(e.key) }),
-			"tool":       postgres.Column(b.entries, func(e *Entry) pgtype.Text { return textOrNull(e.Tool) }),
-			"held_at":    postgres.Column(b.entries, func(e *Entry) pgtype.Timestamptz { return timeOrNull(e.heldAt) }),
-			"note":       postgres.Column(b.entries, func(e *Entry) pgtype.Text { return textOrNull(e.Note) }),
-			"created_at": postgres.Column(b.entries, func(e *Entry) time.Time { return e.CreatedAt }),
+			"account":       postgres.Column(b.entries, func(e *Entry) pgtype.UUID { return postgres.UUID(e.account) }),
+			"entries_later": postgres.Column(b.entries, func(e *Entry) int64 { return b.budgets[e.account].entries - e.Sequence }),
+			"kind":          postgres.Column(b.entries, func(e *Entry) string { return string(e.Kind) }),
+			"amount":        postgres.Column(b.entries, func(e *Entry) usd.Amount { return e.Amount }),
+			"posted_later":  postgres.Column(b.entries, func(e *Entry) usd.Amount { return b.budgets[e.account].balance.Sub(e.BalanceAfter) }),
+			"run":           postgres.Column(b.entries, func(e *Entry) pgtype.UUID { return postgres.UUID(e.run) }),
+			"key":           postgres.Column(b.entries, func(e *Entry) pgtype.UUID { return postgres.UUID(e.key) }),
+			"tool":          postgres.Column(b.entries, func(e *Entry) pgtype.Text { return textOrNull(e.Tool) }),
+			"held_at":       postgres.Column(b.entries, func(e *Entry) pgtype.Timestamptz { return timeOrNull(e.heldAt) }),
+			"note":          postgres.SparseColumn(b.entries, func(e *Entry) pgtype.Text { return textOrNull(e.Note) }),
 		})
 }
 

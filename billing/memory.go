@@ -1,73 +1,57 @@
 package billing
 
 import (
-	"maps"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 )
 
-const (
-	maxRememberedBudgets = 50_000
-	// After a conflict with another writer, this many batches in a row lock and read before the optimistic path is tried again.
-	lockedBatchesAfterConflict = 100
-)
+const maxRememberedBudgets = 50_000
 
 // Memory has budgets as this process last committed them, for an optimistic commit: one that skips the round trip
-// that locks and reads them, and fails if a row has changed since. The zero value is ready.
+// that locks and reads them. Others may add to their totals meanwhile. The commit fails if that would change
+// what was decided, or if a budget has been revised. The zero value is ready.
 type Memory struct {
 	mutex   sync.Mutex
 	budgets map[uuid.UUID]*budget
-	// lockedBatchesLeft is above zero while optimistic commits are likely to fail.
-	lockedBatchesLeft int
 }
 
-// Recall is Lock without the read. It returns nil when a budget is not remembered, or after a recent conflict.
+// Recall is Lock without the read. It returns nil when a budget is not remembered, when another writer
+// keeps revising it, or when a provider has a cap.
 func (m *Memory) Recall(now time.Time, ids []uuid.UUID, providers ...string) *Book {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	if m.lockedBatchesLeft > 0 {
-		return nil
-	}
 	book := newBook(now)
-	recall := func(id uuid.UUID) *budget {
-		if m.budgets[id] == nil {
-			return nil
-		}
-		copied := *m.budgets[id]
-		copied.changed = true // Writing it is what checks and locks it.
-		copied.uncharged.changed = false
-		book.budgets[id] = &copied
-		return &copied
-	}
+	book.recalled = true
 	for _, id := range ids {
-		if recall(id) == nil {
+		remembered := m.budgets[id]
+		if remembered == nil || remembered.contested {
 			return nil
 		}
+		book.add(new(*remembered))
 	}
 	for _, provider := range providers {
 		if provider == "" {
 			continue
 		}
 		id := providerID(provider)
-		book.providers[provider] = recall(id)
-		if book.providers[provider] == nil {
-			book.uncapped = append(book.uncapped, id)
+		if m.budgets[id] != nil {
+			return nil
 		}
+		book.uncapped = append(book.uncapped, id)
 	}
 	return book
 }
 
-// Compare takes a book that has just been locked and read, and notes whether another writer has changed its rows.
+// Compare takes a book that has just been locked and read, and notes which of its rows another writer has revised.
+// Those are locked until a read finds them as they were left.
 func (m *Memory) Compare(read *Book) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.lockedBatchesLeft = max(m.lockedBatchesLeft-1, 0)
 	for id, actual := range read.budgets {
-		if remembered := m.budgets[id]; remembered != nil && remembered.version != actual.version {
-			m.lockedBatchesLeft = lockedBatchesAfterConflict
-		}
+		remembered := m.budgets[id]
+		actual.contested = remembered != nil && remembered.revision != actual.revision
 	}
 	for provider, capped := range read.providers {
 		if capped == nil {
@@ -83,10 +67,16 @@ func (m *Memory) Keep(committed *Book) {
 	if m.budgets == nil || len(m.budgets) >= maxRememberedBudgets {
 		m.budgets = map[uuid.UUID]*budget{}
 	}
-	maps.Copy(m.budgets, committed.budgets)
+	for id, kept := range committed.budgets {
+		kept.pending = pending{}
+		// Commits in flight together may be answered in either order.
+		if remembered := m.budgets[id]; remembered == nil || remembered.revision <= kept.revision || !committed.recalled {
+			m.budgets[id] = kept
+		}
+	}
 }
 
-// Forget is for when the database may have been replaced, and its versions with it.
+// Forget is for when the database may have been replaced, and its revisions with it.
 func (m *Memory) Forget() {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

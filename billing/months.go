@@ -36,6 +36,7 @@ func (b *Book) PostMonthly(accountID uuid.UUID, entries ...MonthlyEntry) {
 	account := b.budgets[accountID]
 	before := account.balance
 	account.touch(b.now)
+	account.revised = true
 	for _, entry := range entries {
 		if !entry.Amount.IsZero() {
 			b.append(&Entry{account: accountID, Kind: entry.Kind, Amount: entry.Amount, Note: entry.Note, heldAt: entry.Month})

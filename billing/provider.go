@@ -71,7 +71,7 @@ func (b *budget) moveDailyHold(heldAt time.Time, amount usd.Amount) {
 	b.advance(heldAt)
 	if !heldAt.Before(b.day) {
 		b.held.set(dailyCounter, atLeastZero(b.held.in(dailyCounter).Add(amount)))
-		b.changed = true
+		b.revised = true
 	}
 }
 

@@ -76,6 +76,9 @@ func (hs *holds) decide(t *transaction, write *pgx.Batch) {
 	var accepted []*hold
 	var newReceipts []*receipts.Receipt
 	for _, h := range hs.all {
+		if h.inDoubt {
+			t.book.Fence(h.account())
+		}
 		if hs.existingRuns[h.run.id] {
 			continue // The commit in doubt was made, and h.run still describes it.
 		}
@@ -171,10 +174,11 @@ func queueInsertOpenRuns(write *pgx.Batch, node uuid.UUID, all []*hold) {
 		INSERT INTO open_runs (id, account_id, key_id, tool, provider, command_id, labels, status, max_results,
 			per_call_usd, per_result_usd, hold_usd, held_cost_usd, node_id, attempt, read_only,
 			input, logged_input, input_bytes, timeout, deadline, created_at, key_moves, ceiling_usd, ancestors)
-		SELECT id, account, key, tool, provider, command, labels::jsonb, status, max_results,
+		SELECT id, account, key, tool, coalesce(provider, ''), coalesce(command, ''), labels::jsonb, status, max_results,
 			coalesce(per_call, 0), coalesce(per_result, 0), coalesce(per_call, 0) + coalesce(per_result, 0) * max_results,
-			coalesce(held_cost, 0), CASE status WHEN 'running' THEN @node::uuid END, (status = 'running')::int, read_only,
-			input, logged_input, input_bytes, timeout, now() + time_to_deadline, created_at, key_moves, ceiling, ancestors::uuid[]
+			coalesce(held_cost, 0), CASE status WHEN 'running' THEN @node::uuid END, (status = 'running')::int,
+			coalesce(read_only, false), input, logged_input, input_bytes, timeout, now() + time_to_deadline, created_at,
+			coalesce(key_moves, 0), ceiling, ancestors::uuid[]
 		FROM (SELECT unnest(@id::uuid[]) AS id, unnest(@account::uuid[]) AS account, unnest(@key::uuid[]) AS key,
 			unnest(@tool::text[]) AS tool, unnest(@provider::text[]) AS provider, unnest(@command::text[]) AS command,
 			unnest(@labels::text[]) AS labels, unnest(@status::text[]) AS status, unnest(@max_results::int[]) AS max_results,
@@ -189,20 +193,20 @@ func queueInsertOpenRuns(write *pgx.Batch, node uuid.UUID, all []*hold) {
 			"id":               postgres.Column(all, func(h *hold) pgtype.UUID { return postgres.UUID(h.run.id) }),
 			"account":          postgres.Column(all, func(h *hold) pgtype.UUID { return postgres.UUID(h.run.AccountID) }),
 			"key":              postgres.Column(all, func(h *hold) pgtype.UUID { return postgres.UUID(h.run.KeyID) }),
-			"key_moves":        postgres.Column(all, func(h *hold) int { return h.run.keyMoves }),
+			"key_moves":        postgres.SparseColumn(all, func(h *hold) int { return h.run.keyMoves }),
 			"tool":             postgres.Column(all, func(h *hold) string { return h.run.tool }),
-			"provider":         postgres.Column(all, func(h *hold) string { return h.run.provider }),
-			"command":          postgres.Column(all, func(h *hold) string { return h.run.commandID }),
+			"provider":         postgres.SparseColumn(all, func(h *hold) string { return h.run.provider }),
+			"command":          postgres.SparseColumn(all, func(h *hold) string { return h.run.commandID }),
 			"labels":           postgres.Column(all, func(h *hold) string { return h.run.labels }),
 			"status":           postgres.Column(all, func(h *hold) string { return string(h.run.status) }),
 			"max_results":      postgres.Column(all, func(h *hold) int { return h.run.maxResults }),
-			"per_call":         amountsOrNull(all, func(h *hold) usd.Amount { return h.run.price.PerCall }),
-			"per_result":       amountsOrNull(all, func(h *hold) usd.Amount { return h.run.price.PerResult }),
-			"held_cost":        amountsOrNull(all, func(h *hold) usd.Amount { return h.run.heldCost }),
-			"ceiling":          postgres.Column(all, func(h *hold) *usd.Amount { return h.run.ceiling }),
-			"ancestors":        postgres.Column(all, func(h *hold) *string { return arrayLiteral(h.run.ancestors) }),
+			"per_call":         postgres.SparseColumn(all, func(h *hold) usd.Amount { return h.run.price.PerCall }),
+			"per_result":       postgres.SparseColumn(all, func(h *hold) usd.Amount { return h.run.price.PerResult }),
+			"held_cost":        postgres.SparseColumn(all, func(h *hold) usd.Amount { return h.run.heldCost }),
+			"ceiling":          postgres.SparseColumn(all, func(h *hold) *usd.Amount { return h.run.ceiling }),
+			"ancestors":        postgres.SparseColumn(all, func(h *hold) *string { return arrayLiteral(h.run.ancestors) }),
 			"node":             postgres.UUID(node),
-			"read_only":        postgres.Column(all, func(h *hold) bool { return h.run.readOnly }),
+			"read_only":        postgres.SparseColumn(all, func(h *hold) bool { return h.run.readOnly }),
 			"input":            postgres.Column(all, func(h *hold) []byte { return h.input }),
 			"logged_input":     postgres.Column(all, func(h *hold) []byte { return h.loggedInput }),
 			"input_bytes":      postgres.Column(all, func(h *hold) int { return h.run.inputBytes }),

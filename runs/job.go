@@ -35,6 +35,8 @@ type job struct {
 	input   json.RawMessage
 	saved   json.RawMessage
 	slotted bool
+	// wasQueued suggests that others wait for its slot.
+	wasQueued bool
 	// attachment is nil for most runs.
 	attachment any
 
@@ -105,12 +107,21 @@ func (j *job) handOver() {
 
 func (j *job) finish(workErr error) {
 	end := j.settlement(workErr)
+	if j.slotted && j.wasQueued && !j.handedOver.Load() {
+		end.successor = j.service.passSlot(j.run)
+	}
 	err := j.repeat(func() (err error) {
 		j.ended, err = j.service.settle(end)
 		return err
 	})
 	if err != nil && !errors.Is(err, ErrHandedOver) {
 		slog.ErrorContext(j.ctx, "cannot settle a run; leaving it to the sweeper", "run", j.run.id, "error", fault.Cause(err))
+	}
+	if end.successor != nil {
+		if err == nil {
+			_ = j.service.proceed(end.successor) // What fails here is left to the sweeper.
+		}
+		j.service.endAdmission(end.successor.runID)
 	}
 	j.input = nil // Waiters keep the job, and need not keep this.
 	if j.ended == nil {
@@ -119,7 +130,7 @@ func (j *job) finish(workErr error) {
 	if end.lastChunk.first == 0 {
 		j.ended.lines = end.lastChunk.lines
 	}
-	if j.slotted {
+	if j.slotted && end.successor == nil {
 		j.service.leave(j.run)
 	}
 }

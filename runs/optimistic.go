@@ -15,8 +15,8 @@ import (
 
 var errMustRead = errors.New("this batch must read before it decides")
 
-// commitOptimistically takes one round trip, by assuming what the read nearly always finds: budgets as this node
-// left them, ending runs still its own, and room for the runs that the queue has given slots. The database checks
+// commitOptimistically takes one round trip, by assuming what the read nearly always finds: budgets with room
+// for the holds, ending runs still this node's own, and slots for the runs that the queue has given one. The database checks
 // all three in the same transaction, and fails it if one is wrong.
 func (t *transaction) commitOptimistically(ctx context.Context, conn *pgx.Conn, memory *billing.Memory) error {
 	if len(t.starts.all) > 0 || slices.ContainsFunc(t.holds.all, (*hold).needsRead) {
@@ -30,6 +30,9 @@ func (t *transaction) commitOptimistically(ctx context.Context, conn *pgx.Conn, 
 	t.settlements.queueMove(&runWrites, t.now, true)
 	if err := t.decide(&runWrites); err != nil {
 		return err
+	}
+	if t.book.NeedsLock() {
+		return errMustRead
 	}
 	var all pgx.Batch
 	all.Queue("BEGIN")

@@ -13,11 +13,13 @@ import (
 )
 
 // tryOptimistically commits a change without the fallback to locks.
-func (w *world) tryOptimistically(c change) error {
+func (w *world) tryOptimistically(c change) error { return w.tryWith(&w.node.writer.memory, c) }
+
+func (w *world) tryWith(memory *billing.Memory, c change) error {
 	conn, err := pgx.ConnectConfig(w.Context(), w.pool.Config().ConnConfig)
 	w.must(err)
 	defer conn.Close(w.Context())
-	return w.node.writer.newTransaction([]change{c}).commitOptimistically(w.Context(), conn, &w.node.writer.memory)
+	return w.node.writer.newTransaction([]change{c}).commitOptimistically(w.Context(), conn, memory)
 }
 
 func (w *world) wantConflict(c change) {
@@ -81,6 +83,47 @@ func TestAnOptimisticCommitDoesNotRefuseOnAnOldBalance(t *testing.T) {
 		w.wantEnd(w.submit(request), Succeeded, 1, oneResult)
 		c.wantBalance("9.998024")
 	})
+}
+
+func TestAFreeCallWritesNoBudget(t *testing.T) {
+	inMemory(t, func(w *world) {
+		c, tool := w.known(1)
+		tool.Price = billing.Price{}
+		const versions = `SELECT sum(xmin::text::bigint)::bigint FROM budgets`
+		before := w.count(versions)
+		w.wantEnd(c.start(tool), Succeeded, 1, "0")
+		w.node.writer.memory.Forget()
+		w.wantEnd(c.start(tool), Succeeded, 1, "0")
+		if w.count(versions) != before {
+			w.Error("a budget was updated")
+		}
+	})
+}
+
+func TestAHoldThatWasRepeatedCannotArriveLate(t *testing.T) {
+	for name, price := range map[string]billing.Price{"priced": testPrice, "free": {}} {
+		t.Run(name, func(t *testing.T) {
+			inMemory(t, func(w *world) {
+				c, tool := w.known(0)
+				tool.Price = price
+				repeated := running(c.request(tool))
+				late := running(c.request(tool))
+				late.run.id = repeated.run.id
+				var asSent billing.Memory
+				asSent.Keep(w.node.writer.memory.Recall(time.Now(), late.run.chain))
+
+				repeated.inDoubt = true
+				w.node.beginAdmission(repeated.run.id) // Or the sweeper would take it for lost.
+				w.must(w.node.writer.write(repeated))
+				w.must(w.node.writer.write(&settlement{run: repeated.run, status: Cancelled}))
+				w.node.endAdmission(repeated.run.id)
+				if err := w.tryWith(&asSent, late); !postgres.IsRefusal(err) {
+					w.Errorf("the late commit gave %v, want the database to refuse it", err)
+				}
+				c.wantBalance("0.999012")
+			})
+		})
+	}
 }
 
 func TestAnOptimisticCommitKeepsTheCapAndTheFence(t *testing.T) {

@@ -29,6 +29,22 @@ func TestKeysTakeTurnsAndAccountsDoNotWait(t *testing.T) {
 	})
 }
 
+func TestAQueuedRunStartsInTheCommitThatFreesItsSlot(t *testing.T) {
+	onBothQueues(t, func(w *world) {
+		c, gate := w.account(1, "1"), w.gate()
+		first, second, third := c.start(gate.Tool), c.start(gate.Tool), c.start(gate.Tool)
+		gate.next(first).finish()
+		gate.next(second).finish()
+		last := gate.next(third)
+		if w.count(`SELECT count(*) FROM open_runs o JOIN ended_runs e ON e.xmin = o.xmin`) != 1 {
+			w.Error("the start took a commit of its own")
+		}
+		last.finish()
+		w.wantEnd(third, Succeeded, 1, oneResult)
+		c.wantBalance("0.997036")
+	})
+}
+
 func TestAFullQueueRefusesAndRevokingEmptiesIt(t *testing.T) {
 	onBothQueues(t, func(w *world) {
 		c, gate := w.account(1, "5"), w.gate()

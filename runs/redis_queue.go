@@ -57,20 +57,21 @@ func redisAway(err error) error {
 	return fault.Away("Redis", err)
 }
 
-func (r redisQueue) change(ctx context.Context, action string, ticket queue.Ticket) (bool, error) {
+func (r redisQueue) change(ctx context.Context, action string, ticket queue.Ticket) (slotted uuid.UUID, _ error) {
 	s := shards[ticket.Account[15]%shardCount]
 	account := ticket.Account.String()
 	keys := []string{
 		s.key("built"), s.key("accounts"), s.key("admitted"),
 		s.key("slots:" + account), s.key("waiting:" + account), s.key("state:" + account),
 	}
-	taken, err := changeScript.Run(ctx, r.client, keys,
-		action, account, ticket.Run.String(), ticket.Key.String(), ticket.Slots, queue.HandoffBacklog).Bool()
-	return taken, redisAway(err)
+	run, err := changeScript.Run(ctx, r.client, keys,
+		action, account, ticket.Run.String(), ticket.Key.String(), ticket.Slots, queue.HandoffBacklog).Text()
+	return parseID(run), redisAway(err)
 }
 
 func (r redisQueue) Try(ctx context.Context, ticket queue.Ticket) (bool, error) {
-	return r.change(ctx, "try", ticket)
+	slotted, err := r.change(ctx, "try", ticket)
+	return slotted == ticket.Run, err
 }
 
 func (r redisQueue) Offer(ctx context.Context, ticket queue.Ticket) error {
@@ -86,6 +87,10 @@ func (r redisQueue) Occupy(ctx context.Context, ticket queue.Ticket) error {
 func (r redisQueue) Leave(ctx context.Context, account, run uuid.UUID) error {
 	_, err := r.change(ctx, "leave", queue.Ticket{Account: account, Run: run})
 	return err
+}
+
+func (r redisQueue) Pass(ctx context.Context, account, run uuid.UUID) (uuid.UUID, error) {
+	return r.change(ctx, "pass", queue.Ticket{Account: account, Run: run})
 }
 
 func (r redisQueue) Open(ctx context.Context) error {

@@ -1,9 +1,9 @@
--- One change to one account's slots and queue. Returns 1 when "try" took a slot.
+-- One change to one account's slots and queue. Returns the run that "try" or "pass" gave a slot, or ''.
 local built, active, stream, slots, waiting, state = unpack(KEYS)
 local action, account, run, key, cap, backlog = unpack(ARGV)
 
 local is_built = redis.call('EXISTS', built) == 1
-if action == 'leave' then
+if action == 'leave' or action == 'pass' then
   cap = redis.call('HGET', state, 'cap') or 0
 end
 cap = tonumber(cap)
@@ -12,11 +12,11 @@ local function has_room()
   return cap == 0 or redis.call('SCARD', slots) < cap
 end
 
-local taken = 0
+local slotted = ''
 if action == 'try' then
   if is_built and redis.call('EXISTS', waiting) == 0 and has_room() then
     redis.call('SADD', slots, run)
-    taken = 1
+    slotted = run
   end
 elseif action == 'offer' then
   if redis.call('SISMEMBER', slots, run) == 0 and not redis.call('ZSCORE', waiting, run) then
@@ -29,6 +29,12 @@ elseif action == 'offer' then
 elseif action == 'occupy' then
   redis.call('SADD', slots, run)
   redis.call('ZREM', waiting, run)
+elseif action == 'pass' then
+  local may_pass = is_built and redis.call('EXISTS', waiting) == 1 and redis.call('SCARD', slots) <= cap
+  if may_pass and redis.call('SREM', slots, run) == 1 then
+    slotted = redis.call('ZPOPMIN', waiting)[1]
+    redis.call('SADD', slots, slotted)
+  end
 elseif redis.call('SREM', slots, run) == 0 then
   redis.call('ZREM', waiting, run)
 end
@@ -52,4 +58,4 @@ if has_line or redis.call('EXISTS', slots) == 1 then
 else
   redis.call('SREM', active, account)
 end
-return taken
+return slotted

@@ -27,10 +27,11 @@ func TestMemoryAndRedisAgreeOnRandomChanges(t *testing.T) {
 			tickets = append(tickets, queue.Ticket{Account: id, Key: keys[random.IntN(len(keys))], Run: ids.New(), Slots: account * 2})
 		}
 	}
-	longest := 0
+	var longest, passes int
 	for step := range 2000 {
 		ticket, action := tickets[random.IntN(len(tickets))], random.IntN(20)
 		var taken [2]bool
+		var passed [2]uuid.UUID
 		var seen [2]queue.Snapshot
 		for i, each := range queues {
 			var err error
@@ -43,6 +44,8 @@ func TestMemoryAndRedisAgreeOnRandomChanges(t *testing.T) {
 				err = each.Offer(ctx, ticket)
 			case action < 12:
 				err = each.Occupy(ctx, ticket)
+			case action < 15:
+				passed[i], err = each.Pass(ctx, ticket.Account, ticket.Run)
 			default:
 				err = each.Leave(ctx, ticket.Account, ticket.Run)
 			}
@@ -53,13 +56,16 @@ func TestMemoryAndRedisAgreeOnRandomChanges(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if taken[0] != taken[1] || !reflect.DeepEqual(seen[0], seen[1]) {
+		if taken[0] != taken[1] || passed[0] != passed[1] || !reflect.DeepEqual(seen[0], seen[1]) {
 			t.Fatalf("seed %d, step %d: memory has %v %v, Redis %v %v", seed, step, taken[0], seen[0], taken[1], seen[1])
 		}
 		longest = max(longest, len(seen[0].Waiting))
+		if passed[0] != uuid.Nil {
+			passes++
+		}
 	}
-	if longest < 10 {
-		t.Errorf("the queue never grew past %d, so its order went untested", longest)
+	if longest < 10 || passes < 10 {
+		t.Errorf("the queue grew to %d and passed on %d slots, so its order went untested", longest, passes)
 	}
 }
 

@@ -174,6 +174,12 @@ func (s *Service) beginAdmission(run uuid.UUID) bool {
 	return !s.draining
 }
 
+func (s *Service) isDraining() bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.draining
+}
+
 func (s *Service) endAdmission(run uuid.UUID) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -30,6 +29,8 @@ type settlement struct {
 	// unpaid is what the work was worth, if it was not charged.
 	unpaid usd.Amount
 	log    []byte
+	// successor is the queued run that starts in the same commit, in this one's slot.
+	successor *start
 
 	finishedAt time.Time
 	// applied is false when the run had already ended or moved to another attempt.
@@ -95,15 +96,17 @@ const moveToEnded = `
 		INSERT INTO ended_runs (id, account_id, key_id, tool, provider, command_id, labels, status, max_results, hold_usd, attempt,
 			results, truncated, charge_usd, cost_usd, unpaid_usd, error, created_at, finished_at, key_moves, ceiling_usd, parent_id)
 		SELECT id, account_id, key_id, tool, provider, command_id, labels, status, max_results, hold_usd, attempt,
-			results, truncated, charge, coalesce(cost, 0), coalesce(unpaid, 0), error, created_at, @now, key_moves,
+			results, coalesce(truncated, false), charge, coalesce(cost, 0), coalesce(unpaid, 0), error, created_at, @now, key_moves,
 			ceiling_usd, ancestors[cardinality(ancestors)]
 		FROM moved
 	), last_results AS (
 		INSERT INTO run_payloads (run_id, attempt, first_index, data, logged_input)
-		SELECT id, attempt, CASE WHEN data <> '' THEN first_index ELSE -1 END, coalesce(data, ''), logged_input
+		SELECT id, attempt, CASE WHEN data <> '' THEN coalesce(first_index, 0) ELSE -1 END, coalesce(data, ''), logged_input
 		FROM moved WHERE data <> '' OR logged_input IS NOT NULL
 	)
-	SELECT coalesce(array_agg(place), '{}'), assert_unchanged(count(*) = cardinality(@id) OR NOT @optimistic) FROM moved`
+	SELECT CASE WHEN NOT @optimistic THEN array_agg(place) END,
+		count(*) = cardinality(@id) OR NOT @optimistic OR assert_unchanged(count(*) = cardinality(@id))
+	FROM moved`
 
 // queueMove moves the runs to ended_runs. In an optimistic commit all count as applied at once,
 // and the transaction fails unless they were.
@@ -124,12 +127,12 @@ func (ss settlements) queueMove(batch *pgx.Batch, now time.Time, optimistic bool
 		"attempt":     postgres.Column(sent, func(s *settlement) int { return s.run.attempt }),
 		"status":      postgres.Column(sent, func(s *settlement) string { return string(s.status) }),
 		"results":     postgres.Column(sent, func(s *settlement) int { return s.results }),
-		"truncated":   postgres.Column(sent, func(s *settlement) bool { return s.truncated }),
+		"truncated":   postgres.SparseColumn(sent, func(s *settlement) bool { return s.truncated }),
 		"charge":      postgres.Column(sent, func(s *settlement) usd.Amount { return s.charge }),
-		"cost":        amountsOrNull(sent, func(s *settlement) usd.Amount { return s.cost }),
-		"unpaid":      amountsOrNull(sent, func(s *settlement) usd.Amount { return s.unpaid }),
+		"cost":        postgres.SparseColumn(sent, func(s *settlement) usd.Amount { return s.cost }),
+		"unpaid":      postgres.SparseColumn(sent, func(s *settlement) usd.Amount { return s.unpaid }),
 		"error":       postgres.Column(sent, (*settlement).encodedFailure),
-		"first_index": postgres.Column(sent, func(s *settlement) int { return s.lastChunk.first }),
+		"first_index": postgres.SparseColumn(sent, func(s *settlement) int { return s.lastChunk.first }),
 		"data":        postgres.Column(sent, func(s *settlement) []byte { return s.lastChunk.lines }),
 		"now":         now,
 		"optimistic":  optimistic,
@@ -141,14 +144,6 @@ func (ss settlements) queueMove(batch *pgx.Batch, now time.Time, optimistic bool
 		}
 		return err
 	})
-}
-
-// amountsOrNull is a column that is usually all zeros, and then NULL, which costs nothing to encode.
-func amountsOrNull[Row any](rows []Row, amount func(Row) usd.Amount) pgtype.FlatArray[usd.Amount] {
-	if !slices.ContainsFunc(rows, func(row Row) bool { return !amount(row).IsZero() }) {
-		return nil
-	}
-	return postgres.Column(rows, amount)
 }
 
 // distinct keeps the first for each attempt. A cancellation and a time-out, say, can meet in one batch.

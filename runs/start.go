@@ -105,6 +105,27 @@ func (s *Service) startQueued(account, runID uuid.UUID) error {
 	if err := s.writer.write(change); err != nil {
 		return err
 	}
+	return s.proceed(change)
+}
+
+// passSlot gives a run's slot to the next in its account's queue, for that one to start in the commit that settles it.
+// It returns nil if none waits. Otherwise the successor is being admitted.
+func (s *Service) passSlot(run *openRun) *start {
+	ctx, cancel := context.WithTimeout(context.Background(), queueCallTimeout)
+	defer cancel()
+	if s.isDraining() {
+		return nil // Leaving the slot hands the next run to another node.
+	}
+	next, _ := s.queue.Pass(ctx, run.AccountID, run.id) // If the answer is lost, the sweeper starts it.
+	if next == uuid.Nil || s.refused.has(next) || !s.beginAdmission(next) {
+		return nil
+	}
+	return &start{accountID: run.AccountID, runID: next}
+}
+
+// proceed acts on a start that has been committed.
+func (s *Service) proceed(change *start) error {
+	runID := change.runID
 	switch run := change.run; {
 	case change.refusal != nil:
 		_, err := s.endFree(run, Failed, fault.From(change.refusal))
@@ -124,6 +145,7 @@ func (s *Service) startQueued(account, runID uuid.UUID) error {
 }
 
 func (s *Service) executeStored(j *job) error {
+	j.wasQueued = true
 	var tool *Tool
 	err := j.retry(func(ctx context.Context) error {
 		err := s.pool.QueryRow(ctx, `

@@ -59,6 +59,11 @@ func (w *writer) newTransaction(batch []change) *transaction {
 		}
 		providers[run.provider] = true
 	}
+	addStart := func(s *start) {
+		t.starts.all = append(t.starts.all, s)
+		budgets[s.accountID] = true
+		t.counts[s.accountID] = &runCounts{}
+	}
 	for _, c := range batch {
 		c.result().err = nil
 		switch c := c.(type) {
@@ -69,12 +74,13 @@ func (w *writer) newTransaction(batch []change) *transaction {
 				t.counts[c.account()] = &runCounts{}
 			}
 		case *start:
-			t.starts.all = append(t.starts.all, c)
-			budgets[c.account()] = true
-			t.counts[c.account()] = &runCounts{}
+			addStart(c)
 		case *settlement:
 			t.settlements = append(t.settlements, c)
 			lockFor(c.run)
+			if c.successor != nil {
+				addStart(c.successor)
+			}
 		}
 	}
 	t.budgets = slices.Collect(maps.Keys(budgets))

@@ -24,6 +24,9 @@ const (
 	lockAttempts = 40
 	sideLanes    = 3
 	vacuumEvery  = 20_000
+	// The main lane sends another batch before the last is answered once this many changes wait. Fewer are not worth a commit's fixed cost.
+	overlapAtChanges   = 256
+	maxBatchesInFlight = 3
 )
 
 // change is a hold, a start or a settlement.
@@ -64,7 +67,8 @@ type writer struct {
 type lane struct {
 	account uuid.UUID // uuid.Nil for the main lane.
 	queue   []change
-	busy    bool
+	// inFlight counts the goroutines that commit its batches.
+	inFlight int
 }
 
 // newWriter has connections of its own, so that readers cannot starve it.
@@ -98,36 +102,48 @@ func (w *writer) write(c change) error {
 	if l == nil {
 		l = &w.main
 	}
-	full := len(l.queue) >= maxQueuedWrites
-	if !full {
-		w.enqueue(l, c)
-	}
-	w.mutex.Unlock()
-	if full {
+	if len(l.queue) >= maxQueuedWrites {
+		w.mutex.Unlock()
 		return errOverloaded
+	}
+	leads := w.enqueue(l, c)
+	w.mutex.Unlock()
+	if leads {
+		// The first batch stays on this goroutine, so that a lone call waits for no other.
+		if batch := w.take(l); batch != nil {
+			w.commitBatch(l, batch)
+			if batch = w.take(l); batch != nil {
+				go w.drain(l, batch)
+			}
+		}
 	}
 	<-outcome.done
 	return outcome.err
 }
 
-func (w *writer) enqueue(l *lane, c change) {
+// enqueue reports whether the caller must see to it that the lane is drained.
+func (w *writer) enqueue(l *lane, c change) (leads bool) {
 	l.queue = append(l.queue, c)
-	if !l.busy {
-		l.busy = true
-		go func() {
-			for batch := w.take(l); batch != nil; batch = w.take(l) {
-				w.commitBatch(l, batch)
-			}
-		}()
+	leads = l.inFlight == 0 || l == &w.main && l.inFlight < maxBatchesInFlight && len(l.queue) == overlapAtChanges
+	if leads {
+		l.inFlight++
+	}
+	return leads
+}
+
+// drain commits the batch, and then all that follow it.
+func (w *writer) drain(l *lane, batch []change) {
+	for ; batch != nil; batch = w.take(l) {
+		w.commitBatch(l, batch)
 	}
 }
 
-// take returns the lane's next batch, or nil after retiring the lane.
+// take returns the lane's next batch. After nil, its caller no longer leads.
 func (w *writer) take(l *lane) []change {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if len(l.queue) == 0 {
-		l.busy = false
+		l.inFlight--
 		l.queue = nil
 		delete(w.side, l.account)
 		return nil
@@ -182,10 +198,14 @@ func (w *writer) moveToSideLanes(batch []change) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	for _, c := range batch {
-		if w.side[c.account()] == nil {
-			w.side[c.account()] = &lane{account: c.account()}
+		l := w.side[c.account()]
+		if l == nil {
+			l = &lane{account: c.account()}
+			w.side[c.account()] = l
 		}
-		w.enqueue(w.side[c.account()], c)
+		if w.enqueue(l, c) {
+			go func() { w.drain(l, w.take(l)) }()
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package runs
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -66,6 +67,34 @@ func TestALockedAccountStallsNoOther(t *testing.T) {
 		w.must(receive(w, submitted))
 		w.audit()
 		locked.wantBalance("0.999012")
+	})
+}
+
+func TestABacklogIsCommittedBesideABatchThatWaits(t *testing.T) {
+	inMemory(t, func(w *world) {
+		slow, other, tool := w.account(0, "1"), w.account(0, "1"), w.emitting(1)
+		w.exec(`CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+				WHILE (SELECT count(*) FROM runs) = 0 LOOP PERFORM pg_sleep(0.01); END LOOP;
+				RETURN NEW;
+			END $$;
+			CREATE TRIGGER dawdle BEFORE INSERT ON open_runs FOR EACH ROW
+				WHEN (NEW.account_id = '` + slow.AccountID.String() + `') EXECUTE FUNCTION dawdle()`)
+		submitted := make(chan error, 1)
+		go func() {
+			_, err := w.node.Submit(w.Context(), slow.request(tool))
+			submitted <- err
+		}()
+		testenv.Eventually(w, "the first batch waits for another's", func() bool {
+			return w.count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`) == 1
+		})
+		w.must(errors.Join(atOnce(overlapAtChanges, func(int) error {
+			_, err := w.node.Submit(w.Context(), other.request(tool))
+			return err
+		})...))
+		w.must(receive(w, submitted))
+		w.audit()
+		slow.wantBalance("0.999012")
+		other.wantBalance("0.747072")
 	})
 }
 

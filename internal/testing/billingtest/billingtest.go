@@ -29,6 +29,8 @@ type Books struct {
 		postgres.DB
 		Begin(ctx context.Context) (pgx.Tx, error)
 	}
+	// Memory, if set, is that of the node whose batches these are.
+	Memory *billing.Memory
 }
 
 // Must fails the test on an error.
@@ -103,24 +105,43 @@ type Run struct {
 // Batch is holds and settlements that commit together.
 type Batch struct {
 	*billing.Book
-	books Books
-	now   time.Time
-	write pgx.Batch
+	// Locked is false while the batch is being tried optimistically.
+	Locked bool
+	books  Books
+	now    time.Time
+	write  pgx.Batch
 }
 
-// Batch locks the budgets and providers, and commits what decide does.
+// Batch commits what decide does. With a Memory it tries that optimistically first, so decide may be called twice.
 func (b Books) Batch(now time.Time, budgets []uuid.UUID, providers []string, decide func(*Batch)) {
 	b.T.Helper()
-	b.Must(b.Transact(func(tx pgx.Tx) error {
-		var read pgx.Batch
-		batch := &Batch{Book: billing.Lock(&read, now, budgets, providers...), books: b, now: now}
-		if err := tx.SendBatch(b.T.Context(), &read).Close(); err != nil {
-			return err
-		}
+	batch := &Batch{books: b, now: now}
+	commit := func(tx pgx.Tx) error {
+		batch.write = pgx.Batch{}
 		decide(batch)
 		batch.Write(&batch.write)
 		return tx.SendBatch(b.T.Context(), &batch.write).Close()
+	}
+	memory := cmp.Or(b.Memory, new(billing.Memory))
+	if batch.Book = memory.Recall(now, budgets, providers...); batch.Book != nil {
+		err := b.Transact(commit)
+		if !postgres.IsRefusal(err) {
+			b.Must(err)
+			memory.Keep(batch.Book)
+			return
+		}
+	}
+	b.Must(b.Transact(func(tx pgx.Tx) error {
+		var read pgx.Batch
+		batch.Book = billing.Lock(&read, now, budgets, providers...)
+		if err := tx.SendBatch(b.T.Context(), &read).Close(); err != nil {
+			return err
+		}
+		batch.Locked = true
+		memory.Compare(batch.Book)
+		return commit(tx)
 	}))
+	memory.Keep(batch.Book)
 }
 
 // Hold opens the run, or returns the refusal.

@@ -50,6 +50,13 @@ func (a *memoryAccount) dropPlace(run uuid.UUID) {
 	}
 }
 
+func (a *memoryAccount) slotFirst() uuid.UUID {
+	run := a.waiting[0].run
+	a.waiting = a.waiting[1:]
+	a.slots[run] = true
+	return run
+}
+
 // change edits one account, then admits as many as fit and forgets an idle account.
 func (m *Memory) change(id uuid.UUID, edit func(*memoryAccount)) {
 	m.mutex.Lock()
@@ -61,11 +68,8 @@ func (m *Memory) change(id uuid.UUID, edit func(*memoryAccount)) {
 	}
 	edit(account)
 	for m.built && len(account.waiting) > 0 && account.hasRoom() {
-		run := account.waiting[0].run
-		account.waiting = account.waiting[1:]
-		account.slots[run] = true
 		select {
-		case m.handoffs <- Ticket{Account: id, Run: run}:
+		case m.handoffs <- Ticket{Account: id, Run: account.slotFirst()}:
 		default:
 		}
 	}
@@ -126,6 +130,17 @@ func (m *Memory) Leave(_ context.Context, account, run uuid.UUID) error {
 		a.dropPlace(run)
 	})
 	return nil
+}
+
+// Pass implements Queue.
+func (m *Memory) Pass(_ context.Context, account, run uuid.UUID) (next uuid.UUID, _ error) {
+	m.change(account, func(a *memoryAccount) {
+		if m.built && a.slots[run] && len(a.waiting) > 0 && len(a.slots) <= a.cap {
+			delete(a.slots, run)
+			next = a.slotFirst()
+		}
+	})
+	return next, nil
 }
 
 // Open implements Queue.

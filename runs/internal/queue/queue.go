@@ -39,6 +39,9 @@ type Queue interface {
 	Occupy(ctx context.Context, ticket Ticket) error
 	// Leave gives up the run's slot or place, and admits as many as fit.
 	Leave(ctx context.Context, account, run uuid.UUID) error
+	// Pass gives the run's slot to the first that waits, and returns that one instead of admitting it through Consume.
+	// If none waits, or the account is over its cap, it changes nothing and returns uuid.Nil.
+	Pass(ctx context.Context, account, run uuid.UUID) (uuid.UUID, error)
 	// Open declares the queue rebuilt.
 	Open(ctx context.Context) error
 	Snapshot(ctx context.Context) (Snapshot, error)
