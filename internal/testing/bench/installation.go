@@ -106,6 +106,9 @@ func (r *rig) startNodes(ctx context.Context, i *installation) (err error) {
 		}
 	}
 	flags := []string{"--database-url", reached}
+	if r.Retention > 0 {
+		flags = append(flags, "--retention", r.Retention.String())
+	}
 	if i.redis {
 		redisURL, err := r.startRedis()
 		if err != nil {

@@ -26,6 +26,7 @@ type options struct {
 	Accounts    int           `help:"Also measure calls that take turns among this many accounts, such as 10000."`
 	Preload     int           `help:"Also measure on a database that holds this many runs, such as 10000000 (about 1.2 kB each)."`
 	Soak        time.Duration `help:"Instead of rounds, load the first Toolbooth target and the baseline in turns for this long, such as 30m, at the last number of connections."`
+	Retention   time.Duration `help:"Have results expire this soon, such as 30s, to see in a soak whether expiry keeps up."`
 	Profile     string        `type:"existingdir" placeholder:"DIR" help:"Afterwards load each Toolbooth target once more and save its CPU and allocation profiles here."`
 	Dir         string        `placeholder:"DIR" help:"Keep the databases here, so that a preload is made once. The default is a temporary folder."`
 
@@ -85,7 +86,7 @@ func measure(ctx context.Context, o options, out io.Writer) error {
 	case len(rig.installations) == 0:
 		err = errors.New("--soak needs memory or redis among --targets")
 	default:
-		err = soak(out, rig.installations[0].calls, rig.baseline, most, o.Soak)
+		err = soak(ctx, out, rig.installations[0], rig.baseline, most, o.Soak)
 	}
 	fmt.Fprintln(out)
 	for _, each := range rig.installations {

@@ -92,31 +92,6 @@ func medianRatio(own, baseline []sample) float64 {
 	return median(ratios, func(ratio float64) float64 { return ratio })
 }
 
-// soak loads one target in six spells, and prints each, to show whether speed and memory stay flat.
-// The baseline gets a tenth of each half minute, since the machine's own speed drifts.
-func soak(out io.Writer, t, baseline *target, connections int, duration time.Duration) error {
-	const spells = 6
-	spell := duration / spells
-	turn := min(spell, 30*time.Second)
-	fmt.Fprintf(out, "\n%s at %d connections for %s.\n", t.name, connections, duration)
-	for done := range spells {
-		var own, bare []sample
-		for range spell / turn {
-			loaded, err := load(t, connections, turn*9/10)
-			compared, baselineErr := load(baseline, connections, turn/10)
-			if err := errors.Join(err, baselineErr, loaded.describeFailures(t), compared.describeFailures(baseline)); err != nil {
-				return err
-			}
-			own = append(own, loaded)
-			bare = append(bare, compared)
-		}
-		fmt.Fprintf(out, "%8s  %6.0f calls/s  %.2f of baseline  p99 %6.2f ms  peak %s MB\n", spell*time.Duration(done+1),
-			median(own, func(s sample) float64 { return s.perSecond }), medianRatio(own, bare),
-			median(own, func(s sample) float64 { return milliseconds(s.p99) }), orDash(own[len(own)-1].peakBytes/1e6))
-	}
-	return nil
-}
-
 func sorted[S any, V cmp.Ordered](samples []S, of func(S) V) []V {
 	values := make([]V, len(samples))
 	for i, s := range samples {
