@@ -96,7 +96,7 @@ func (e *remoteEndpoint) callTool(ctx context.Context, call *sdk.CallToolRequest
 	if err := x.checkParamHeaders(offer, call.Params.Arguments); err != nil {
 		return nil, err
 	}
-	if !e.offersLegacyTasks(x.message.revision) {
+	if x.message.params.Task != nil && !e.offersLegacyTasks(x.message.revision) {
 		x.message.params.Task = nil
 	}
 	return e.relayRun(x, offer.Tool, call.Params.Arguments)

@@ -129,7 +129,7 @@ func nextRound(ctx context.Context, last request, interim json.RawMessage) (next
 // askClient puts a server's inputRequests to the client, but for those that have been answered.
 func (own *call) askClient(ctx context.Context, inputRequests json.RawMessage, answered map[string]bool) (rawjson.Object, error) {
 	var questions rawjson.Object
-	for name, question := range members(inputRequests) {
+	for name, question := range rawjson.EachMember(inputRequests) {
 		method := stringOf(member(question, "method"))
 		switch {
 		case answered[name]:

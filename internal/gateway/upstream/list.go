@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
+	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
 const (
@@ -105,7 +106,7 @@ func (c *Client) readPage(ctx context.Context, s *session, page request, into *p
 
 // repeats reports a page that begins with a tool that has been listed.
 func (p *pager) repeats(page json.RawMessage) bool {
-	for _, first := range elements(member(page, "tools")) {
+	for first := range rawjson.EachElement(member(page, "tools")) {
 		return p.seen[stringOf(member(first, "name"))]
 	}
 	return false
@@ -120,7 +121,7 @@ func (p *pager) add(page json.RawMessage) error {
 	if p.bytes > maxListBytes {
 		return errListTooLarge
 	}
-	for _, entry := range elements(tools) {
+	for entry := range rawjson.EachElement(tools) {
 		name := stringOf(member(entry, "name"))
 		if !usableName(name) || p.seen[name] {
 			continue

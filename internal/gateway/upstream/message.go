@@ -158,7 +158,7 @@ func parseMessage(data []byte) (parsed message) {
 	if !utf8.Valid(data) {
 		data = bytes.ToValidUTF8(data, []byte("\uFFFD"))
 	}
-	for name, value := range members(data) {
+	for name, value := range rawjson.EachMember(data) {
 		switch {
 		case name == "id":
 			parsed.id = value

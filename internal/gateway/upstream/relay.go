@@ -31,7 +31,7 @@ type Relayed struct {
 // Relay prepares a result for the next hop. That of a cacheable method loses its hints, since each hop gives its own.
 func Relay(result json.RawMessage, cacheable bool) Relayed {
 	relayed := Relayed{Members: make([]byte, 0, len(result)+roomToExtend)}
-	for name, value := range members(result) {
+	for name, value := range rawjson.EachMember(result) {
 		switch {
 		case name == "resultType", name == "cacheScope" && cacheable:
 		case name == "ttlMs" && cacheable:
@@ -48,7 +48,7 @@ func Relay(result json.RawMessage, cacheable bool) Relayed {
 
 // relayMeta drops our own names too, so that a server cannot misstate the charge.
 func relayMeta(meta json.RawMessage) (kept []byte) {
-	for name, value := range members(meta) {
+	for name, value := range rawjson.EachMember(meta) {
 		if name != mcp.MetaKeyServerInfo && name != RelatedTask && !strings.HasPrefix(name, "toolbooth/") {
 			kept = rawjson.AppendMember(kept, name, value)
 		}

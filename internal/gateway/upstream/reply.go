@@ -153,7 +153,7 @@ func (r *reply) toolFailure() error {
 }
 
 func firstText(result json.RawMessage) string {
-	for _, content := range elements(member(result, "content")) {
+	for content := range rawjson.EachElement(member(result, "content")) {
 		if stringOf(member(content, "type")) == "text" {
 			return stringOf(member(content, "text"))
 		}

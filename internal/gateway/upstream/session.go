@@ -167,7 +167,7 @@ func (c *Client) discover(ctx context.Context, s *session) (bool, error) {
 	if answer == nil {
 		return false, err
 	}
-	for _, offered := range elements(member(answer.result, "supportedVersions")) {
+	for offered := range rawjson.EachElement(member(answer.result, "supportedVersions")) {
 		if stringOf(offered) == Modern {
 			s.introduce(answer.result)
 			return true, nil

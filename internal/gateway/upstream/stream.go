@@ -97,7 +97,7 @@ func parseMessages(data json.RawMessage) (batch []message) {
 	if !rawjson.IsArray(data) {
 		return []message{parseMessage(data)}
 	}
-	for _, each := range elements(data) {
+	for each := range rawjson.EachElement(data) {
 		if batch = append(batch, parseMessage(each)); len(batch) == maxBatch {
 			break
 		}

@@ -56,7 +56,7 @@ func findMirrored(schema json.RawMessage, depth int) mirroredArguments {
 		return nil
 	}
 	found := mirroredArguments{}
-	for name, property := range members(member(schema, "properties")) {
+	for name, property := range rawjson.EachMember(member(schema, "properties")) {
 		argument := mirroredArgument{nested: findMirrored(property, depth-1)}
 		if header := stringOf(member(property, mirrorKeyword)); httpguts.ValidHeaderFieldName(header) && isMirrorable(property) {
 			argument.header = http.CanonicalHeaderKey("Mcp-Param-" + header)
@@ -135,7 +135,7 @@ func (m mirroredArguments) copyTo(header http.Header, object json.RawMessage) {
 	if len(m) == 0 {
 		return
 	}
-	for name, value := range members(object) {
+	for name, value := range rawjson.EachMember(object) {
 		argument := m[name]
 		argument.nested.copyTo(header, value)
 		if argument.header == "" {
