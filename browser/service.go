@@ -17,6 +17,7 @@ import (
 	"github.com/toolbooth/toolbooth/browser/internal/store"
 	"github.com/toolbooth/toolbooth/internal/identity/vault"
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/network/egress"
 	"github.com/toolbooth/toolbooth/internal/store/bus"
 	"github.com/toolbooth/toolbooth/internal/store/files"
@@ -104,10 +105,8 @@ func (s *Service) KeepSweeping(ctx context.Context) {
 		if err := s.store.Sweep(ctx, s.parts.Files.Retention()); err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "old browser runs were not deleted", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, sweepInterval) != nil {
 			return
-		case <-time.After(sweepInterval):
 		}
 	}
 }

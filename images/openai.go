@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/network/models"
 	"github.com/toolbooth/toolbooth/runs"
 )
@@ -60,16 +61,14 @@ func (g *Generator) askWithRetries(ctx context.Context, job runs.Job, request mo
 		if !ok || refusal.Status != http.StatusTooManyRequests || isOutOfMoney(refusal) || try == rateLimitTries {
 			return reply, err
 		}
-		pause, stated := refusal.RetryAfter()
+		delay, stated := refusal.RetryAfter()
 		if !stated {
-			pause = time.Duration(try) * time.Second
+			delay = time.Duration(try) * time.Second
 		}
-		if pause > maxRetryAfter {
+		if delay > maxRetryAfter {
 			return reply, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if pause.For(ctx, delay) != nil {
 			return reply, ctx.Err()
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/gateway/upstream"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/network/httpx"
 	"github.com/toolbooth/toolbooth/internal/ops"
 	"github.com/toolbooth/toolbooth/internal/rawjson"
@@ -38,7 +39,7 @@ func (a admitted) follow(ctx context.Context, look watcher, toolsChanged func())
 	defer cancel()
 	defer context.AfterFunc(a.Running, cancel)()
 	listed, err := look(ctx, a.caller)
-	for (err == nil || isPassing(err)) && sleep(ctx, lookInterval) {
+	for (err == nil || isPassing(err)) && pause.For(ctx, lookInterval) == nil {
 		var caller *ops.Principal
 		var current []*runs.Tool
 		if caller, err = a.Gate.Identify(a.request); err == nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/toolbooth/toolbooth/internal/gateway"
 	"github.com/toolbooth/toolbooth/internal/gateway/upstream"
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
@@ -147,7 +148,7 @@ func (s *session) askOne(ctx context.Context, question json.RawMessage, via carr
 			break
 		}
 		// A task's client opens a stream once it sees that input is required.
-		if taskID == "" || !sleep(ctx, streamPoll) {
+		if taskID == "" || pause.For(ctx, streamPoll) != nil {
 			return nil, errUnreachable
 		}
 	}
@@ -206,14 +207,4 @@ func withMeta(params json.RawMessage, key string, value json.RawMessage) json.Ra
 	}
 	fields.Set("_meta", meta.JSON())
 	return fields.JSON()
-}
-
-// sleep reports false when ctx ended first.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
 }

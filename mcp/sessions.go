@@ -17,6 +17,7 @@ import (
 	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/gateway"
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/ops"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 	"github.com/toolbooth/toolbooth/internal/store/tunnel"
@@ -208,7 +209,7 @@ func (s *sessions) endThose(matches func(*session) bool) {
 
 // keepTidy runs until the node begins to stop, and then leaves its sessions to the others.
 func (s *sessions) keepTidy(ctx context.Context) {
-	for sleep(ctx, tidyInterval) {
+	for pause.For(ctx, tidyInterval) == nil {
 		_ = s.tidy(ctx) // If the database is away, the next round does it.
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)

@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 )
 
 const (
@@ -44,7 +46,7 @@ func takeLease(ctx context.Context, config *pgx.ConnConfig, node uuid.UUID, leng
 	l := &lease{config: config, node: node, length: length, heartbeat: min(length/3, time.Second), shared: shared}
 	err := l.renew(ctx)
 	giveUp := time.Now().Add(lockTimeout)
-	for errors.Is(err, errDatabaseInUse) && time.Now().Before(giveUp) && sleep(ctx, 100*time.Millisecond) {
+	for errors.Is(err, errDatabaseInUse) && time.Now().Before(giveUp) && pause.For(ctx, 100*time.Millisecond) == nil {
 		err = l.renew(ctx)
 	}
 	if err != nil {

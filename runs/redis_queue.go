@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/runs/internal/queue"
 )
 
@@ -155,10 +156,7 @@ func (r redisQueue) Consume(ctx context.Context, admitted func(account, run uuid
 		readers.Go(func() {
 			for ctx.Err() == nil {
 				if err := r.read(ctx, s.key("admitted"), admitted); err != nil {
-					select {
-					case <-ctx.Done():
-					case <-time.After(readRetryInterval):
-					}
+					_ = pause.For(ctx, readRetryInterval)
 				}
 			}
 		})

@@ -18,6 +18,7 @@ import (
 	"github.com/toolbooth/toolbooth/billing"
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/ids"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/store/bus"
 	"github.com/toolbooth/toolbooth/internal/store/redisclient"
 	"github.com/toolbooth/toolbooth/runs/internal/queue"
@@ -143,7 +144,7 @@ func (s *Service) Start(ctx context.Context) error {
 func (s *Service) repeat(ctx context.Context, name string, interval time.Duration, task func(context.Context) error) {
 	s.background.Go(func() {
 		failing := false
-		for sleep(ctx, interval) {
+		for pause.For(ctx, interval) == nil {
 			err := task(ctx)
 			if err != nil && !failing && ctx.Err() == nil {
 				slog.Warn("cannot "+name+"; will keep trying", "error", fault.Cause(err))
@@ -151,16 +152,6 @@ func (s *Service) repeat(ctx context.Context, name string, interval time.Duratio
 			failing = err != nil
 		}
 	})
-}
-
-// sleep reports false when ctx ended first.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
 }
 
 // beginAdmission counts a run that is about to be submitted or started here, unless the node is stopping.

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/network/egress"
 )
 
@@ -58,9 +59,7 @@ func (c *otlpClient) UploadTraces(ctx context.Context, spans []*tracepb.Resource
 		if !busy.stated {
 			delay = time.Duration(attempt)*exportBackoff/2 + rand.N(exportBackoff)
 		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
+		if pause.For(ctx, delay) != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 )
 
 // MaxOpenRuns bounds an account's started runs, with a browser or waiting for one.
@@ -45,7 +46,7 @@ func (r *run) admit(ctx context.Context) (release func(), err error) {
 	// Waiting in a run slot could starve the runs that have the browsers, which need a slot to go on.
 	err = r.job.Pause(maxBrowserWait, func(waiting context.Context) (err error) {
 		for !admitted {
-			if err := sleep(waiting, admissionInterval); err != nil {
+			if err := pause.For(waiting, admissionInterval); err != nil {
 				return err
 			}
 			admitted, _ = r.Store.Admit(waiting, r.job.RunID(), r.job.Owner(), r.PerAccount) // Tried again in a moment.
@@ -63,13 +64,4 @@ func (r *run) admit(ctx context.Context) (release func(), err error) {
 			"Finish or cancel other browser runs, then start again.", maxBrowserWait.Minutes())
 	}
 	return release, err
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/toolbooth/toolbooth/browser/internal/store"
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/identity/vault"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 )
 
 const maxQuoted = 300
@@ -122,7 +123,7 @@ func (r *run) do(ctx context.Context, next action.Action, target chrome.Element)
 	case action.Dialog:
 		err = r.session.AnswerDialog(ctx, next.Accept, next.Text)
 	case action.Wait:
-		err = sleep(ctx, time.Duration(cmp.Or(next.Seconds, 1)*float64(time.Second)))
+		err = pause.For(ctx, time.Duration(cmp.Or(next.Seconds, 1)*float64(time.Second)))
 	case action.Ask:
 		return r.askQuestion(ctx, next.Text)
 	case action.EnterCode:

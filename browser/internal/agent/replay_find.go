@@ -12,6 +12,7 @@ import (
 	"github.com/toolbooth/toolbooth/browser/internal/action"
 	"github.com/toolbooth/toolbooth/browser/internal/chrome"
 	"github.com/toolbooth/toolbooth/browser/internal/routine"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 )
 
 const (
@@ -31,8 +32,8 @@ type notFound struct{ error }
 // poll looks at the page until the condition is met or the time is over.
 func (p *replayer) poll(ctx context.Context, limit time.Duration, met func() bool) error {
 	giveUp := time.Now().Add(limit)
-	for pause := firstPoll; !met() && time.Now().Before(giveUp); pause = min(pause*5/4, lastPoll) {
-		if sleep(ctx, pause) != nil {
+	for delay := firstPoll; !met() && time.Now().Before(giveUp); delay = min(delay*5/4, lastPoll) {
+		if pause.For(ctx, delay) != nil {
 			return context.Cause(ctx)
 		}
 		if err := p.glance(ctx); err != nil {

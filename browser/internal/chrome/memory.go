@@ -10,6 +10,8 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/systeminfo"
 	"github.com/prometheus/procfs"
+
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 )
 
 const memoryInterval = 500 * time.Millisecond
@@ -31,10 +33,8 @@ type renderer struct {
 // which then ends as crashed. It sees memory only on Linux.
 func (p *process) limitMemory(limits memoryLimits) {
 	for {
-		select {
-		case <-p.alive.Done():
+		if pause.For(p.alive, memoryInterval) != nil {
 			return
-		case <-time.After(memoryInterval):
 		}
 		for _, excess := range limits.exceeding(p.renderers()) {
 			slog.Warn("a page took too much memory, and was ended", "mib", excess.bytes>>20)

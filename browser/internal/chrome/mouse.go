@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/input"
+
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 )
 
 const (
@@ -55,10 +57,7 @@ func (p position) strike(ctx context.Context, stroke Stroke) error {
 			event.Button = input.MouseButtonRight
 		}
 		send(p.view.peer, input.DispatchMouseEvent, event)
-		select {
-		case <-ctx.Done():
-		case <-time.After(stroke.Hold):
-		}
+		_ = pause.For(ctx, stroke.Hold)
 		event.Type = input.DispatchMouseEventTypeMouseReleased
 	}
 	return finishWith(ctx, p.view, event)

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolbooth/toolbooth/catalog/internal/pause"
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/version"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/network/egress"
 	"github.com/toolbooth/toolbooth/internal/network/outbound"
 )

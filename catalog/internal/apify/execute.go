@@ -11,9 +11,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/toolbooth/toolbooth/catalog/internal/pause"
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/usd"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/rawjson"
 	"github.com/toolbooth/toolbooth/runs"
 )

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/toolbooth/toolbooth/catalog/internal/pause"
 	"github.com/toolbooth/toolbooth/internal/api/fault"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/network/egress"
 	"github.com/toolbooth/toolbooth/internal/network/outbound"
 )

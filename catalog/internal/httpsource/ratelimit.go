@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/toolbooth/toolbooth/catalog/internal/pause"
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 )
 
 // queueFor returns the queue in which accounts take turns at the service's rate limit.

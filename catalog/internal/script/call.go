@@ -9,11 +9,11 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/toolbooth/toolbooth/catalog/internal/pause"
 	"github.com/toolbooth/toolbooth/catalog/internal/script/engine"
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/ops"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 	"github.com/toolbooth/toolbooth/internal/store/receipts"

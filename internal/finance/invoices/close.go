@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolbooth/toolbooth/billing"
 	"github.com/toolbooth/toolbooth/internal/api/ids"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/store/outbox"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 )
@@ -30,9 +31,7 @@ func (s *Service) KeepClosing(ctx context.Context) {
 		if err := s.CloseMonths(ctx); err != nil && ctx.Err() == nil {
 			slog.ErrorContext(ctx, "cannot close a month; trying again in a minute", "error", err)
 		}
-		select {
-		case <-time.After(min(retryInterval, next.Sub(s.now()))):
-		case <-ctx.Done():
+		if pause.For(ctx, min(retryInterval, next.Sub(s.now()))) != nil {
 			return
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/toolbooth/toolbooth/billing"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/store/outbox"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 )
@@ -27,10 +28,8 @@ func WatchForOverruns(ctx context.Context, pool *pgxpool.Pool) {
 		if err := announceOverruns(ctx, pool, time.Now().UTC()); err != nil && ctx.Err() == nil {
 			slog.Warn("cannot look for projected overruns; will try again in an hour", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, overrunInterval) != nil {
 			return
-		case <-time.After(overrunInterval):
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/toolbooth/toolbooth/internal/api/version"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/network/egress"
 )
 
@@ -66,9 +67,7 @@ func (c stripeClient) post(ctx context.Context, path, idempotencyKey string, for
 		if err == nil || attempt == stripeAttempts || refused && !refusal.retryable() {
 			return err
 		}
-		select {
-		case <-time.After(time.Duration(attempt)*stripeBackoff - rand.N(stripeBackoff/4)):
-		case <-ctx.Done():
+		if pause.For(ctx, time.Duration(attempt)*stripeBackoff-rand.N(stripeBackoff/4)) != nil {
 			return err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 )
 
 const (
@@ -60,10 +62,8 @@ func furnish(home string) error {
 func (p *Pool) KeepTidy(ctx context.Context) {
 	for {
 		p.deleteOldHomes()
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, 24*time.Hour) != nil {
 			return
-		case <-time.After(24 * time.Hour):
 		}
 	}
 }

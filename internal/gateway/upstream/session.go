@@ -15,6 +15,7 @@ import (
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
@@ -281,8 +282,8 @@ func (s *session) awaitRoots(ctx context.Context) {
 	if !s.isStateful() || time.Since(s.openedAt) > rootsAskedWithin {
 		return
 	}
-	for waiting := true; waiting && sleep(ctx, rootsPoll); {
+	for waiting := true; waiting && pause.For(ctx, rootsPoll) == nil; {
 		s.audience.change(func(a *audience) { waiting = len(a.questions) > 0 || time.Since(s.openedAt) < rootsAskedWithin })
 	}
-	sleep(ctx, rootsPoll)
+	_ = pause.For(ctx, rootsPoll)
 }

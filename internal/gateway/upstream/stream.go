@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
@@ -50,7 +51,7 @@ func (c *Client) readStream(ctx context.Context, s *session, id int64, req reque
 }
 
 func (c *Client) resume(ctx context.Context, s *session, events *stream) (io.ReadCloser, error) {
-	if !sleep(ctx, events.resumeDelay) {
+	if pause.For(ctx, events.resumeDelay) != nil {
 		return nil, ctx.Err()
 	}
 	header := s.header()

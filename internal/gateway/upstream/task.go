@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
@@ -42,7 +43,7 @@ func (c *Client) followTask(ctx context.Context, own *call, seed *reply) (_ *rep
 				return nil, err
 			}
 		}
-		if !sleep(ctx, pollInterval(state.result)) {
+		if pause.For(ctx, pollInterval(state.result)) != nil {
 			return nil, context.Cause(ctx)
 		}
 	}
@@ -105,14 +106,4 @@ func (c *Client) cancelTaskIfFailed(ctx context.Context, own *call, task rawjson
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), notifyTimeout)
 	defer cancel()
 	_, _ = c.exchange(ctx, own.session, request{method: "tasks/cancel", params: task, call: own}) // It may have ended already.
-}
-
-// sleep reports false when ctx ended first.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
@@ -263,7 +264,7 @@ func startListening(s *session, listen func(context.Context) (again bool)) (*lis
 			if time.Since(began) > maxRelistenDelay {
 				delay = minRelistenDelay
 			}
-			if !sleep(ctx, delay) {
+			if pause.For(ctx, delay) != nil {
 				return
 			}
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/identity"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 )
 
@@ -98,10 +99,8 @@ func (s *Server) KeepSweeping(ctx context.Context) {
 		if err := s.sweep(ctx); err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "expired sign-ins are left for the next sweep", "error", fault.Cause(err))
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, sweepEvery) != nil {
 			return
-		case <-time.After(sweepEvery):
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/network/egress"
 )
 
@@ -29,9 +30,7 @@ func Retry(ctx context.Context, attempt func() error) error {
 		if delay > maxRetryAfter {
 			return err
 		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
+		if pause.For(ctx, delay) != nil {
 			return err
 		}
 	}

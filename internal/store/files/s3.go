@@ -19,6 +19,8 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 	"github.com/minio/minio-go/v7/pkg/signer"
+
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 )
 
 const (
@@ -165,9 +167,7 @@ func (b *s3Bucket) do(ctx context.Context, request s3Request) (*http.Response, e
 		if err == nil || attempt == s3Attempts || refused && !refusal.temporary() {
 			return response, err
 		}
-		select {
-		case <-time.After(rand.N(s3Backoff << attempt)):
-		case <-ctx.Done():
+		if pause.For(ctx, rand.N(s3Backoff<<attempt)) != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 	"github.com/toolbooth/toolbooth/internal/text/redact"
 )
@@ -46,10 +47,8 @@ func (k *Keyring) KeepURLsSealed(ctx context.Context, pool *pgxpool.Pool, table 
 		if err := k.sealURLs(ctx, pool, table); err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "stored URLs are left to be encrypted later", "table", table, "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, sealEvery) != nil {
 			return
-		case <-time.After(sealEvery):
 		}
 	}
 }

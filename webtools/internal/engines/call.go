@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/version"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/network/egress"
 	"github.com/toolbooth/toolbooth/internal/network/outbound"
 )
@@ -65,11 +66,8 @@ func (a api) call(ctx context.Context, method, url string, body []byte, reply an
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	got, err := a.send(ctx, method, url, body)
-	if pause, ok := pauseOf(got); ok {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+	if delay, ok := pauseOf(got); ok {
+		_ = pause.For(ctx, delay)
 		got, err = a.send(ctx, method, url, body)
 	}
 	switch {

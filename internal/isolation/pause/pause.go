@@ -1,4 +1,4 @@
-// Package pause waits between attempts.
+// Package pause waits, for no longer than a context lasts.
 package pause
 
 import (
