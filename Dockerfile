@@ -4,7 +4,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=dev
-RUN CGO_ENABLED=0 go build -trimpath -o /toolbooth \
+RUN CGO_ENABLED=0 go build -trimpath -pgo=cmd/toolbooth/dist.pgo -o /toolbooth \
     -ldflags "-s -w -X github.com/toolbooth/toolbooth/internal/api/version.stamped=$VERSION" ./cmd/toolbooth
 
 FROM debian:trixie-slim

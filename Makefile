@@ -28,7 +28,7 @@ RACE_SUITES  = $(E2E)/browser $(E2E)/servers
 # Tests spend much of their time waiting, so one package more than there are cores runs at once.
 OVERLAP      = -p $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 
-.PHONY: help build run test test-short test-pooler test-newest test-s3 test-apis lint stress chaos replays bench clients dist dist-test fuzz docs
+.PHONY: help build run test test-short test-pooler test-newest test-s3 test-apis lint stress chaos replays bench clients pgo dist dist-test fuzz docs
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
@@ -103,6 +103,10 @@ clients: build ## Run real MCP clients from npm against the binary (CLIENTS=sdks
 	@.ci/install postgresql chromium node curl
 	@.ci/clients $(CLIENTS)
 	PATH="$(CURDIR)/bin/.clients/bin:$$PATH" TOOLBOOTH_TEST_CLIENTS=$(CLIENTS) $(TEST) -v $(E2E)/clients
+
+pgo: ## Record the profile of billed calls that guides the compiler in make dist
+	$(MAKE) bench ARGS='--targets memory --connections 32 --rounds 1 --profile bin'
+	go tool pprof -proto -symbolize=none -output cmd/toolbooth/dist.pgo bin/toolbooth bin/memory.profile.pprof
 
 dist: ## Build static archives in dist/ (VERSION, DIST_TARGETS)
 	@.ci/install go
