@@ -64,6 +64,7 @@ func (b *Book) writeEntries(batch *pgx.Batch) {
 	if len(b.entries) == 0 {
 		return
 	}
+	postedLater := func(e *Entry) usd.Amount { return b.budgets[e.account].balance.Sub(e.BalanceAfter) }
 	postgres.QueueNamed(batch, `
 		INSERT INTO ledger_entries (account_id, sequence, kind, amount_usd, balance_after_usd,
 			run_id, key_id, tool, held_at, note, created_at)
@@ -78,7 +79,7 @@ func (b *Book) writeEntries(batch *pgx.Batch) {
 			"entries_later": postgres.Column(b.entries, func(e *Entry) int64 { return b.budgets[e.account].entries - e.Sequence }),
 			"kind":          postgres.Column(b.entries, func(e *Entry) string { return string(e.Kind) }),
 			"amount":        postgres.Column(b.entries, func(e *Entry) usd.Amount { return e.Amount }),
-			"posted_later":  postgres.Column(b.entries, func(e *Entry) usd.Amount { return b.budgets[e.account].balance.Sub(e.BalanceAfter) }),
+			"posted_later":  postgres.Column(b.entries, postedLater),
 			"run":           postgres.Column(b.entries, func(e *Entry) pgtype.UUID { return postgres.UUID(e.run) }),
 			"key":           postgres.Column(b.entries, func(e *Entry) pgtype.UUID { return postgres.UUID(e.key) }),
 			"tool":          postgres.Column(b.entries, func(e *Entry) pgtype.Text { return textOrNull(e.Tool) }),
