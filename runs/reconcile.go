@@ -31,7 +31,7 @@ func (s *sweeper) reconcileQueue(ctx context.Context, open []*openRun) error {
 	}
 	for _, claims := range []map[uuid.UUID]uuid.UUID{seen.Slotted, seen.Waiting} {
 		for run, account := range claims {
-			if !expected[run] && s.seenTwice(run, "stale") {
+			if !expected[run] && !s.isAdmitting(run) && s.seenTwice(run, "stale") {
 				if err := s.queue.Leave(ctx, account, run); err != nil {
 					return err
 				}

@@ -237,6 +237,44 @@ func TestTheCapHoldsWhileTheQueueIsWrong(t *testing.T) {
 	})
 }
 
+func TestARunWhoseSlotIsSweptDuringASlowHoldStillStarts(t *testing.T) {
+	onBothQueues(t, func(w *world) {
+		c, gate := w.account(1, "1"), w.gate()
+		first := c.start(gate.Tool)
+		attempt := gate.next(first)
+		w.node.stop() // Or the sweeper would mend the queue before the second run meets it.
+		w.node.background.Wait()
+		go w.node.queue.Consume(w.Context(), w.node.dispatch)
+		w.must(w.node.queue.Leave(w.Context(), c.AccountID, first.ID))
+		tx, err := w.pool.Begin(w.Context())
+		w.must(err)
+		defer func() { _ = tx.Rollback(w.Context()) }()
+		_, err = tx.Exec(w.Context(), `SELECT FROM budgets WHERE id = $1 FOR UPDATE`, c.AccountID)
+		w.must(err)
+
+		submitted := make(chan *Run, 1)
+		go func() {
+			run, _ := w.node.Submit(w.Context(), c.request(gate.Tool))
+			submitted <- run
+		}()
+		testenv.Eventually(w, "another node's sweeper has taken the slot for a dead one, and mended the queue", func() bool {
+			seen, err := w.node.queue.Snapshot(w.Context())
+			w.must(err)
+			for run := range seen.Slotted {
+				w.must(w.node.queue.Leave(w.Context(), c.AccountID, run))
+			}
+			return len(seen.Slotted) > 0
+		})
+		w.must(w.node.queue.Occupy(w.Context(), first.job.run.ticket()))
+		w.must(tx.Rollback(w.Context()))
+		second := receive(w, submitted)
+		attempt.finish()
+		gate.next(second).finish()
+		w.wantEnd(second, Succeeded, 1, oneResult)
+		c.wantBalance("0.998024")
+	})
+}
+
 func TestARunThatEndsWhilePostgreSQLIsAwaySettlesOnItsReturn(t *testing.T) {
 	t.Parallel()
 	server := testenv.Postgres(t)

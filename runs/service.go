@@ -181,6 +181,12 @@ func (s *Service) endAdmission(run uuid.UUID) {
 	s.working.Done()
 }
 
+func (s *Service) isAdmitting(run uuid.UUID) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.admitting[run] > 0
+}
+
 // isWorkingOn reports whether this node is working on the attempt, or may be about to.
 func (s *Service) isWorkingOn(run *openRun) bool {
 	s.mutex.Lock()

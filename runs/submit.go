@@ -111,10 +111,11 @@ func (s *Service) submit(ctx context.Context, request Request) (*Run, error) {
 			j.input = request.Input
 			return j.execute(request.Tool)
 		})
-	case run.status == Queued && !slotted:
+	case run.status == Queued:
+		// If it has a slot, the database found the account full after all, and the sweeper starts it.
+		// It is offered even so, since a sweeper may have cleared that slot while the hold was on its way.
 		s.offer(run)
 	}
-	// Queued with a slot means that the database found the account full after all. The sweeper starts it.
 	return view, nil
 }
 
