@@ -105,13 +105,13 @@ func (s *Service) submit(ctx context.Context, request Request) (*Run, error) {
 	}
 
 	view := run.view()
-	switch {
-	case run.status == Running:
+	switch run.status {
+	case Running:
 		view.job = s.launch(ctx, run, slotted, func(j *job) error {
 			j.input = request.Input
 			return j.execute(request.Tool)
 		})
-	case run.status == Queued:
+	case Queued:
 		// If it has a slot, the database found the account full after all, and the sweeper starts it.
 		// It is offered even so, since a sweeper may have cleared that slot while the hold was on its way.
 		s.offer(run)
