@@ -14,7 +14,7 @@ import (
 )
 
 // NeedsLock reports whether a recalled book has decided something that depends on exact totals: a refusal, an alert,
-// a provider's cap, or any change but to today's totals. Write would fail its transaction. Decide again with Lock.
+// or any change but to today's totals. Write would fail its transaction. Decide again with Lock.
 func (b *Book) NeedsLock() bool {
 	if !b.recalled {
 		return false

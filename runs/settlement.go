@@ -105,7 +105,7 @@ const moveToEnded = `
 		FROM moved WHERE data <> '' OR logged_input IS NOT NULL
 	)
 	SELECT CASE WHEN NOT @optimistic THEN array_agg(place) END,
-		count(*) = cardinality(@id) OR NOT @optimistic OR assert_unchanged(count(*) = cardinality(@id))
+		CASE WHEN @optimistic AND count(*) < cardinality(@id) THEN assert_unchanged(false) END
 	FROM moved`
 
 // queueMove moves the runs to ended_runs. In an optimistic commit all count as applied at once,
