@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
 
@@ -17,8 +16,6 @@ import (
 	"github.com/toolbooth/toolbooth/internal/ops"
 	"github.com/toolbooth/toolbooth/runs"
 )
-
-var routineName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$`)
 
 // routineBrief is a routine as it is listed.
 type routineBrief struct {
@@ -194,7 +191,7 @@ func (b operations) recordingOf(ctx context.Context, call *ops.Call, runID strin
 
 func (b operations) createRoutine(ctx context.Context, call *ops.Call, in *createRoutineInput) (none routineDetail, _ error) {
 	name := strings.TrimSpace(in.Name)
-	if !routineName.MatchString(name) {
+	if !ids.IsName(name) {
 		return none, fault.Invalid("name is 1 to 40 letters, digits, dashes or underscores, such as book-boat: it ends the tool's id.")
 	}
 	if !b.IsRoutine(ops.RoutinePrefix + name) {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -26,7 +27,9 @@ const (
 	maxFileName         = 200
 )
 
-var profileName = regexp.MustCompile(`^[\pL\pN][\pL\pN ._@:-]{0,99}$`)
+var profileName = regexp.MustCompile(`^[\pL\pN][\pL\pN ._@:-]*$`)
+
+const maxProfileNameLength = 100
 
 // check refuses, before anything is held, a run that could not work.
 func (s *Service) check(ctx context.Context, owner runs.Owner, input json.RawMessage) error {
@@ -156,7 +159,7 @@ func (s *Service) planProfiles(ctx context.Context, plan *agent.Plan, owner runs
 		}
 	}
 	for _, name := range []string{plan.Profile, plan.SaveProfile} {
-		if name != "" && !profileName.MatchString(name) {
+		if name != "" && (!profileName.MatchString(name) || utf8.RuneCountInString(name) > maxProfileNameLength) {
 			return fault.Invalid("%.100q cannot name a profile. Use up to 100 letters, digits, spaces and . _ @ : -", name)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // Find takes a server's id or its name. It gives an id that no server has for anything else.
 func (r *Registry) Find(ctx context.Context, caller Caller, reference string) (uuid.UUID, error) {
-	if id, isID := ids.Parse(reference, ids.Server); isID || !namePattern.MatchString(reference) {
+	if id, isID := ids.Parse(reference, ids.Server); isID || !ids.IsName(reference) {
 		return id, nil
 	}
 	for _, accountID := range [...]uuid.UUID{uuid.Nil, caller.AccountID} {

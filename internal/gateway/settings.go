@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/toolbooth/toolbooth/billing"
 	"github.com/toolbooth/toolbooth/internal/api/fault"
+	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/api/usd"
 	"github.com/toolbooth/toolbooth/internal/identity/vault"
 	"github.com/toolbooth/toolbooth/internal/ops"
@@ -29,9 +29,6 @@ const (
 	maxURLBytes         = 2000
 	maxTextBytes        = 16 << 10
 )
-
-// No dot, so that an id splits into server and tool at its first.
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$`)
 
 // Settings are what an owner chooses. Nil leaves one as it is.
 type Settings struct {
@@ -118,7 +115,7 @@ func (s Settings) applyAddress(server *Server) error {
 	} else if server.Name == "" {
 		server.Name = nameAfter(address)
 	}
-	if !namePattern.MatchString(server.Name) {
+	if !ids.IsName(server.Name) {
 		return fault.Invalid("A server's name is 1 to 40 letters, digits, dashes or underscores, such as linear: " +
 			"its tools become name.tool.")
 	}

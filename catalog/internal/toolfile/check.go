@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/toolbooth/toolbooth/billing"
+	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/api/usd"
 	"github.com/toolbooth/toolbooth/internal/rawjson"
 	"github.com/toolbooth/toolbooth/internal/rawjson/schema"
@@ -25,11 +25,8 @@ const (
 	maxTimeout         = 24 * time.Hour
 )
 
-var (
-	idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
-	// reservedIDs are paths of their own under /v1/tools.
-	reservedIDs = []string{"runs", "discover", "suggest"}
-)
+// reservedIDs are paths of their own under /v1/tools.
+var reservedIDs = []string{"runs", "discover", "suggest"}
 
 func (f *File) checkRequired() error {
 	f.Description = strings.TrimSpace(f.Description)
@@ -37,7 +34,7 @@ func (f *File) checkRequired() error {
 	switch {
 	case f.ID == "":
 		return f.Errorf("/id", "it is missing; add a line such as id: my-tool")
-	case !idPattern.MatchString(f.ID):
+	case !ids.IsToolID(f.ID):
 		return f.Errorf("/id", "%q must be at most 64 letters, digits, hyphens and underscores, such as my-tool", f.ID)
 	case slices.Contains(reservedIDs, f.ID):
 		return f.Errorf("/id", "%q is reserved; choose another", f.ID)

@@ -102,7 +102,7 @@ func find(ctx context.Context, db postgres.DB, caller *ops.Principal, reference 
 	if id, isID := ids.Parse(reference, idPrefix); isID {
 		return one(ctx, db, `WHERE id = $1 AND ($2 OR account_id IN ($3, $4))`, id, caller.Operator, caller.AccountID, uuid.Nil)
 	}
-	if !namePattern.MatchString(reference) {
+	if !ids.IsName(reference) {
 		return toolset{}, errNoToolset
 	}
 	stored, err := byName(ctx, db, caller.AccountID, reference)

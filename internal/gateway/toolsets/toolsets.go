@@ -5,7 +5,6 @@ package toolsets
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
+	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/ops"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 )
@@ -27,10 +27,7 @@ const (
 	maxCacheBytes = 16 << 20
 )
 
-var (
-	namePattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$`)
-	errNoToolset = fault.New(fault.NotFound, "This account has no such toolset.").WithHint("GET /v1/toolsets lists them.")
-)
+var errNoToolset = fault.New(fault.NotFound, "This account has no such toolset.").WithHint("GET /v1/toolsets lists them.")
 
 type toolset struct {
 	ID uuid.UUID
@@ -68,7 +65,7 @@ func (f found) Footprint() (account uuid.UUID, bytes int) {
 
 // Tools are the entries of the caller's account's toolset of that name, or else of the operator's.
 func (d *Directory) Tools(ctx context.Context, caller *ops.Principal, name string) ([]string, error) {
-	if !namePattern.MatchString(name) {
+	if !ids.IsName(name) {
 		return nil, errNoToolset
 	}
 	cached, err := d.cache.Get(ctx, lookup{caller.AccountID, strings.ToLower(name)}, func() (found, error) {
@@ -92,7 +89,7 @@ func one(ctx context.Context, db postgres.DB, condition string, args ...any) (to
 }
 
 func (s *toolset) setName(name string) error {
-	if s.Name = strings.TrimSpace(name); !namePattern.MatchString(s.Name) {
+	if s.Name = strings.TrimSpace(name); !ids.IsName(s.Name) {
 		return fault.Invalid("name is 1 to 40 letters, digits, dashes or underscores, such as support: it ends the toolset's URL.")
 	}
 	return nil

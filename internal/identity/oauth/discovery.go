@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
+	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/network/httpx"
 )
 
@@ -34,12 +34,9 @@ func resourceAt(path string) resource {
 	return ""
 }
 
-// endpointName is a server's id or name, or a toolset's name.
-var endpointName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$`)
-
 // after is the name that follows the prefix, or empty.
 func (r resource) after(prefix string) string {
-	if name, found := strings.CutPrefix(string(r), prefix); found && endpointName.MatchString(name) {
+	if name, found := strings.CutPrefix(string(r), prefix); found && ids.IsName(name) {
 		return name
 	}
 	return ""

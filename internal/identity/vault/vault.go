@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -27,8 +26,6 @@ const (
 	maxValueBytes = 16 << 10
 	maxPerAccount = 1000
 )
-
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
 // Kind says how a secret's value is used.
 type Kind string
@@ -79,7 +76,7 @@ type Draft struct {
 // Save stores a new secret.
 func (v *Vault) Save(ctx context.Context, db postgres.DB, user User, draft Draft) (Secret, error) {
 	name := strings.TrimSpace(draft.Name)
-	if !namePattern.MatchString(name) || strings.HasPrefix(name, IDPrefix+"_") {
+	if !ids.IsSecretName(name) || strings.HasPrefix(name, IDPrefix+"_") {
 		return Secret{}, fault.Invalid("A secret's name is 1 to 64 letters, digits, dots, dashes or underscores, such as "+
 			"github_token, and does not start with %s_.", IDPrefix)
 	}
@@ -196,7 +193,7 @@ func (v *Vault) List(ctx context.Context, db postgres.DB, accountID, after uuid.
 
 func find(ctx context.Context, db postgres.DB, accountID uuid.UUID, ref, lock string) (Secret, error) {
 	ref = strings.TrimSpace(ref)
-	if namePattern.MatchString(ref) {
+	if ids.IsSecretName(ref) {
 		id, _ := ids.Parse(ref, IDPrefix)
 		secret, err := one(db.Query(ctx, `SELECT `+columns+` FROM secrets WHERE account_id = $1 AND (id = $2 OR name = $3) `+lock,
 			accountID, id, ref))

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -10,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
+	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/api/usd"
 )
 
@@ -94,11 +94,9 @@ func (p *Plan) tidyText(at place, text *string, least, most int) {
 	}
 }
 
-var slugPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$`)
-
 // tidySlug is for a name that goes in a URL.
 func (p *Plan) tidySlug(at place, name *string) {
-	if *name = strings.TrimSpace(*name); !slugPattern.MatchString(*name) {
+	if *name = strings.TrimSpace(*name); !ids.IsName(*name) {
 		p.refuse(at, "Give 1 to 40 letters, digits, dashes or underscores, such as support.")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/identity"
 	"github.com/toolbooth/toolbooth/internal/identity/vault"
 )
@@ -16,10 +17,7 @@ const (
 	maxOrigins     = 20
 )
 
-var (
-	secretNamePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
-	notInVariable     = regexp.MustCompile(`\W`)
-)
+var notInVariable = regexp.MustCompile(`\W`)
 
 // secret says where a value comes from if the vault lacks it. The file never holds one.
 type secret struct {
@@ -53,7 +51,7 @@ func (s *scope) planSecrets(list place, wanted []secret, existing []stored[secre
 }
 
 func (s *scope) tidySecret(at place, want *secret) {
-	if want.Name = strings.TrimSpace(want.Name); !secretNamePattern.MatchString(want.Name) {
+	if want.Name = strings.TrimSpace(want.Name); !ids.IsSecretName(want.Name) {
 		s.refuse(at.in("name"), "Give up to 64 letters, digits, dots, dashes and underscores, such as github_token.")
 	}
 	if len(want.Origins) == 0 || len(want.Origins) > maxOrigins {
