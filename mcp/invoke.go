@@ -42,7 +42,7 @@ func (e *ownEndpoint) invoke(x *exchange, called *tool, arguments json.RawMessag
 	})
 }
 
-// showAgain is a shower.
+// showAgain is a presenter.
 func (e *ownEndpoint) showAgain(x *exchange, c *conversation, run *runs.Run, h handle) (*result, error) {
 	if !ops.IsRemote(run.Tool) {
 		c = nil

@@ -67,7 +67,7 @@ func (a admitted) relayRun(x *exchange, tool *runs.Tool, input json.RawMessage) 
 	return a.relayOutcome(x, c, run, handle{Timeout: tool.Timeout})
 }
 
-// relayOutcome is a shower.
+// relayOutcome is a presenter.
 func (a admitted) relayOutcome(x *exchange, c *conversation, run *runs.Run, h handle) (*result, error) {
 	wasRunning := run.Status == runs.Running || h.Run != ""
 	run = c.await(x.ctx, run, x.waitFor(run, ops.WaitToEnd(run, h.Timeout), true))

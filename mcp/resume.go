@@ -159,11 +159,11 @@ func (a admitted) reopen(x *exchange, h handle) (*runs.Run, *conversation, error
 	return run, a.newConversation(x.message), nil
 }
 
-// shower answers about a run as the request that started it would, after waiting for it as that would.
-type shower func(x *exchange, c *conversation, run *runs.Run, h handle) (*result, error)
+// presenter answers about a run as the request that started it would, after waiting for it as that would.
+type presenter func(x *exchange, c *conversation, run *runs.Run, h handle) (*result, error)
 
 // nextRound takes a request that answers input_required. However often it is sent, there is one run and one charge.
-func (a admitted) nextRound(x *exchange, show shower) (*result, error) {
+func (a admitted) nextRound(x *exchange, show presenter) (*result, error) {
 	m := x.message
 	h, valid := a.unseal(m.params.RequestState, roundUse(m))
 	if !valid {

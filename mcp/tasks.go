@@ -96,11 +96,11 @@ type task struct {
 	handle       handle
 	run          *runs.Run
 	conversation *conversation
-	show         shower
+	show         presenter
 }
 
 // taskHandler is nil for a method that is not about tasks in the message's revision.
-func (a admitted) taskHandler(m *message, show shower) methodHandler {
+func (a admitted) taskHandler(m *message, show presenter) methodHandler {
 	var act func(*task) (*result, error)
 	switch modern := m.revision == revisionModern; {
 	case m.method == "tasks/get":
