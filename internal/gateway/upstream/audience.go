@@ -235,7 +235,7 @@ func askOne(ctx context.Context, listener Listener, question json.RawMessage) (j
 			return nil, refused
 		case err != nil:
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: fault.From(err).Message}
-		case isObject(answers.Get(name)):
+		case rawjson.IsObject(answers.Get(name)):
 			return answers.Get(name), nil
 		}
 	}

@@ -46,7 +46,7 @@ type Request struct {
 
 // call is a Request in progress.
 type call struct {
-	Request
+	*Request
 	account string
 	// slot is nil with a server that keeps no sessions.
 	slot *slot
@@ -61,7 +61,7 @@ type call struct {
 // Do returns the server's result. A tool's result with isError, like a JSON-RPC error,
 // comes back as a fault whose details are a Failure.
 func (c *Client) Do(ctx context.Context, asked *Request) (json.RawMessage, error) {
-	own := &call{Request: *asked, account: fair.Account(ctx), audience: new(audience), token: asked.ProgressToken}
+	own := &call{Request: asked, account: fair.Account(ctx), audience: new(audience), token: asked.ProgressToken}
 	defer c.leave(own)
 	if asked.Header != nil {
 		ctx = withHeader(ctx, asked.Header)
@@ -84,7 +84,7 @@ func (c *Client) finishRounds(ctx context.Context, own *call) (*reply, error) {
 		if err != nil {
 			return nil, err
 		}
-		if own.asksForLegacyTask(own.session) && isObject(member(answer.result, "task")) {
+		if own.asksForLegacyTask(own.session) && rawjson.IsObject(member(answer.result, "task")) {
 			return c.awaitLegacyTask(ctx, own, member(answer.result, "task"))
 		}
 		switch kind := member(answer.result, "resultType"); {

@@ -3,6 +3,7 @@ package upstream
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -78,7 +79,7 @@ func (r request) encode(id jsonrpc.ID, s *session) ([]byte, error) {
 func (r request) meta(s *session) rawjson.Object {
 	own := r.call
 	if own == nil {
-		own = &call{}
+		own = &call{Request: new(Request)}
 	}
 	const ownMembers = 5
 	meta := append(make(rawjson.Object, 0, len(own.Meta)+ownMembers), own.Meta...)
@@ -164,9 +165,9 @@ func parseMessage(data []byte) (parsed message) {
 			parsed.id = value
 		case name == "method":
 			parsed.method = value
-		case name == "params" && isObject(value):
+		case name == "params" && rawjson.IsObject(value):
 			parsed.params = value
-		case name == "result" && isObject(value):
+		case name == "result" && rawjson.IsObject(value):
 			parsed.result = value
 		case name == "error":
 			if code, err := strconv.ParseFloat(string(member(value, "code")), 64); err == nil {
@@ -178,11 +179,18 @@ func parseMessage(data []byte) (parsed message) {
 	return parsed
 }
 
+// requestNumber is the id of the request of ours that a response answers, or zero, which none has.
+// Some servers give it back as a string or with a fraction.
+func (m message) requestNumber() int64 {
+	if number, err := strconv.ParseFloat(rawjson.Text(m.id), 64); err == nil && number == math.Trunc(number) {
+		return int64(number)
+	}
+	return 0
+}
+
 // answers allows an error without the id, as from a server that did not read that far.
 func (m message) answers(id int64) bool {
-	// Some servers give a number back as a string or with a fraction.
-	number, err := strconv.ParseFloat(rawjson.Text(m.id), 64)
-	sameID := err == nil && number == float64(id)
+	sameID := m.requestNumber() == id
 	return m.result != nil && sameID || m.rpcError != nil && (sameID || rawjson.IsNull(m.id))
 }
 

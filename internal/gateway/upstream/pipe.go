@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
-	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
 // pingTimeout is how long a program that has let a call time out has to show that it is alive.
@@ -71,13 +69,12 @@ func (c *Client) multiplex(s *session, pipe Pipe) {
 }
 
 func (m *multiplexer) deliver(response message) (last bool) {
-	// Some servers give a number back as a string or with a fraction.
-	number, _ := strconv.ParseFloat(rawjson.Text(response.id), 64)
+	number := response.requestNumber()
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	if waiting := m.pending[int64(number)]; waiting != nil {
+	if waiting := m.pending[number]; waiting != nil {
 		waiting <- response
-		delete(m.pending, int64(number))
+		delete(m.pending, number)
 	}
 	return false
 }

@@ -28,8 +28,6 @@ func stringOf(value json.RawMessage) string {
 	return rawjson.Text(value)
 }
 
-func isObject(value json.RawMessage) bool { return jsontext.Value(value).Kind() == '{' }
-
 func hasMembers(object json.RawMessage) bool {
 	for range rawjson.EachMember(object) {
 		return true

@@ -226,7 +226,7 @@ func (c *Client) initialize(ctx context.Context, s *session, caller Caller) erro
 
 func (s *session) introduce(result json.RawMessage) {
 	s.instructions = stringOf(member(result, "instructions"))
-	if stated := member(result, "capabilities"); isObject(stated) && len(stated) <= maxCapabilitiesBytes {
+	if stated := member(result, "capabilities"); rawjson.IsObject(stated) && len(stated) <= maxCapabilitiesBytes {
 		s.capabilities = slices.Clone(stated)
 		s.offersTasks = member(member(stated, "extensions"), TasksExtension) != nil
 	}

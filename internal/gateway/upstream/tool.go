@@ -88,7 +88,7 @@ func (t *Tool) mirrorsValidly() bool {
 		if marked > maxMirrored {
 			return false
 		}
-		if !isObject(member(schema[nested.Start:nested.End], mirrorKeyword)) { // Else it is a property of that name.
+		if !rawjson.IsObject(member(schema[nested.Start:nested.End], mirrorKeyword)) { // Else it is a property of that name.
 			marked++
 		}
 	}
