@@ -246,17 +246,9 @@ func TestARunWhoseSlotIsSweptDuringASlowHoldStillStarts(t *testing.T) {
 		w.node.background.Wait()
 		go w.node.queue.Consume(w.Context(), w.node.dispatch)
 		w.must(w.node.queue.Leave(w.Context(), c.AccountID, first.ID))
-		tx, err := w.pool.Begin(w.Context())
-		w.must(err)
-		defer func() { _ = tx.Rollback(w.Context()) }()
-		_, err = tx.Exec(w.Context(), `SELECT FROM budgets WHERE id = $1 FOR UPDATE`, c.AccountID)
-		w.must(err)
+		unlock := c.lockBudget()
 
-		submitted := make(chan *Run, 1)
-		go func() {
-			run, _ := w.node.Submit(w.Context(), c.request(gate.Tool))
-			submitted <- run
-		}()
+		submitted := c.startInBackground(gate.Tool)
 		testenv.Eventually(w, "another node's sweeper has taken the slot for a dead one, and mended the queue", func() bool {
 			seen, err := w.node.queue.Snapshot(w.Context())
 			w.must(err)
@@ -266,8 +258,8 @@ func TestARunWhoseSlotIsSweptDuringASlowHoldStillStarts(t *testing.T) {
 			return len(seen.Slotted) > 0
 		})
 		w.must(w.node.queue.Occupy(w.Context(), first.job.run.ticket()))
-		w.must(tx.Rollback(w.Context()))
-		second := receive(w, submitted)
+		unlock()
+		second := submitted()
 		attempt.finish()
 		gate.next(second).finish()
 		w.wantEnd(second, Succeeded, 1, oneResult)

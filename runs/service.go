@@ -101,11 +101,10 @@ func New(ctx context.Context, options Options) (*Service, error) {
 	if s.lease, err = takeLease(ctx, direct.ConnConfig, s.node, cmp.Or(options.Lease, defaultLease), shared); err != nil {
 		return nil, err
 	}
-	if s.writer, err = newWriter(ctx, direct, s.node, options.Allowance); err != nil {
+	if s.writer, err = newWriter(ctx, direct, options.Pool, s.node, options.Allowance); err != nil {
 		s.lease.release()
 		return nil, err
 	}
-	s.writer.others = options.Pool
 	if shared {
 		s.queue = redisQueue{options.Redis}
 		s.signals.bus = options.Bus

@@ -128,8 +128,8 @@ func (w *world) silence(node *Service) {
 func (w *world) audit() {
 	w.Helper()
 	testenv.Eventually(w, "no run is open and the queue is empty", func() bool {
-		line, err := w.node.queue.Snapshot(w.Context())
-		return err == nil && len(line.Slotted)+len(line.Waiting) == 0 && w.count(`SELECT count(*) FROM open_runs`) == 0
+		seen, err := w.node.queue.Snapshot(w.Context())
+		return err == nil && len(seen.Slotted)+len(seen.Waiting) == 0 && w.count(`SELECT count(*) FROM open_runs`) == 0
 	})
 	if held := w.count(`SELECT count(*) FROM budgets WHERE held_total <> 0`); held > 0 {
 		w.Errorf("%d budgets still have a hold", held)
@@ -180,6 +180,34 @@ func (c caller) request(tool *Tool) Request {
 func (c caller) start(tool *Tool) *Run {
 	c.Helper()
 	return c.submit(c.request(tool))
+}
+
+// startInBackground is for a submission that the test keeps waiting. Call wait to have it finish.
+func (c caller) startInBackground(tool *Tool) (wait func() *Run) {
+	var run *Run
+	failure := make(chan error, 1)
+	go func() {
+		var err error
+		run, err = c.node.Submit(c.Context(), c.request(tool))
+		failure <- err
+	}()
+	return func() *Run {
+		c.Helper()
+		c.must(receive(c, failure))
+		return run
+	}
+}
+
+// lockBudget keeps the account's holds and settlements waiting until unlock is called.
+func (c caller) lockBudget() (unlock func()) {
+	c.Helper()
+	tx, err := c.pool.Begin(c.Context())
+	c.must(err)
+	unlock = func() { _ = tx.Rollback(context.Background()) }
+	c.Cleanup(unlock)
+	_, err = tx.Exec(c.Context(), `SELECT FROM budgets WHERE id = $1 FOR UPDATE`, c.AccountID)
+	c.must(err)
+	return unlock
 }
 
 func (c caller) wantBalance(want string) {

@@ -72,7 +72,7 @@ type lane struct {
 }
 
 // newWriter has connections of its own, so that readers cannot starve it.
-func newWriter(ctx context.Context, like *pgxpool.Config, node uuid.UUID, allowance billing.Allowance) (*writer, error) {
+func newWriter(ctx context.Context, like *pgxpool.Config, others *pgxpool.Pool, node uuid.UUID, allowance billing.Allowance) (*writer, error) {
 	config := like.Copy()
 	config.MaxConns = sideLanes + 1
 	settings := config.ConnConfig.RuntimeParams
@@ -85,7 +85,7 @@ func newWriter(ctx context.Context, like *pgxpool.Config, node uuid.UUID, allowa
 	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	return &writer{
-		pool: pool, node: node, allowance: allowance, batchLimit: maxBatchChanges,
+		pool: pool, others: others, node: node, allowance: allowance, batchLimit: maxBatchChanges,
 		side: map[uuid.UUID]*lane{}, sideTurns: make(chan struct{}, sideLanes),
 	}, err
 }

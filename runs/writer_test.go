@@ -45,17 +45,9 @@ func TestAMalformedRequestFailsAlone(t *testing.T) {
 func TestALockedAccountStallsNoOther(t *testing.T) {
 	inMemory(t, func(w *world) {
 		locked, tool := w.account(10, "1"), w.emitting(1)
-		tx, err := w.pool.Begin(w.Context())
-		w.must(err)
-		defer func() { _ = tx.Rollback(w.Context()) }()
-		_, err = tx.Exec(w.Context(), `SELECT FROM budgets WHERE id = $1 FOR UPDATE`, locked.AccountID)
-		w.must(err)
+		unlock := locked.lockBudget()
 		other := w.account(10, "1")
-		submitted := make(chan error, 1)
-		go func() {
-			_, err := w.node.Submit(w.Context(), locked.request(tool))
-			submitted <- err
-		}()
+		submitted := locked.startInBackground(tool)
 		testenv.Eventually(w, "the account has a lane of its own", func() bool {
 			w.node.writer.mutex.Lock()
 			defer w.node.writer.mutex.Unlock()
@@ -63,8 +55,8 @@ func TestALockedAccountStallsNoOther(t *testing.T) {
 		})
 
 		w.wantEnd(other.start(tool), Succeeded, 1, oneResult)
-		w.must(tx.Rollback(w.Context()))
-		w.must(receive(w, submitted))
+		unlock()
+		submitted()
 		w.audit()
 		locked.wantBalance("0.999012")
 	})
@@ -79,11 +71,7 @@ func TestABacklogIsCommittedBesideABatchThatWaits(t *testing.T) {
 			END $$;
 			CREATE TRIGGER dawdle BEFORE INSERT ON open_runs FOR EACH ROW
 				WHEN (NEW.account_id = '` + slow.AccountID.String() + `') EXECUTE FUNCTION dawdle()`)
-		submitted := make(chan error, 1)
-		go func() {
-			_, err := w.node.Submit(w.Context(), slow.request(tool))
-			submitted <- err
-		}()
+		submitted := slow.startInBackground(tool)
 		testenv.Eventually(w, "the first batch waits for another's", func() bool {
 			return w.count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`) == 1
 		})
@@ -91,7 +79,7 @@ func TestABacklogIsCommittedBesideABatchThatWaits(t *testing.T) {
 			_, err := w.node.Submit(w.Context(), other.request(tool))
 			return err
 		})...))
-		w.must(receive(w, submitted))
+		submitted()
 		w.audit()
 		slow.wantBalance("0.999012")
 		other.wantBalance("0.747072")
