@@ -47,7 +47,7 @@ func (c *core) keyProbes() (probes []doctor.Probe) {
 			name:    "Stripe",
 			setting: "TOOLBOOTH_STRIPE_API_KEY",
 			key:     c.StripeAPIKey,
-			url:     under(c.StripeBaseURL, "https://api.stripe.com") + "/v1/checkout/sessions?limit=1",
+			url:     strings.TrimSuffix(under(c.StripeBaseURL, "https://api.stripe.com"), "/v1") + "/v1/checkout/sessions?limit=1",
 		},
 	}, func(t keyTrial) bool { return t.key == "" })
 	if model, _ := c.embeddings(); model.Model != "" {

@@ -16,12 +16,15 @@ import (
 const stripeKey, stripeSecret = "sk_test_123", "whsec_test"
 
 // openStripeShop has a Stripe that passes on each request for a session, and cannot sell $13.
+// Its address ends in /v1, as people copy it from Stripe's reference.
 func openStripeShop(t *testing.T) (*shop, <-chan url.Values) {
 	sessions := make(chan url.Values, 10)
 	stripe := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.URL.Path != "/v1/checkout/sessions" || r.Header.Get("Authorization") != "Bearer "+stripeKey:
 			http.Error(w, `{"error":{"type":"invalid_request_error","message":"Invalid API Key provided"}}`, http.StatusUnauthorized)
+		case r.Method == http.MethodGet:
+			fmt.Fprint(w, `{"object":"list","data":[],"has_more":false,"url":"/v1/checkout/sessions"}`)
 		case r.FormValue("line_items[0][price_data][unit_amount]") == "1300":
 			w.Header().Set("Stripe-Should-Retry", "false")
 			http.Error(w, `{"error":{"type":"api_error","message":"Something went wrong"}}`, http.StatusInternalServerError)
@@ -32,7 +35,7 @@ func openStripeShop(t *testing.T) (*shop, <-chan url.Values) {
 		}
 	})
 	return openShop(t, "TOOLBOOTH_STRIPE_API_KEY="+stripeKey, "TOOLBOOTH_STRIPE_WEBHOOK_SECRET="+stripeSecret,
-		"TOOLBOOTH_STRIPE_BASE_URL="+stripe), sessions
+		"TOOLBOOTH_STRIPE_BASE_URL="+stripe+"/v1/"), sessions
 }
 
 // stripeSays sends an event about the payment pi_1, whose object has those fields.
@@ -90,6 +93,7 @@ func TestATopUpIsCreditedOnceAndADisputeLeavesADebt(t *testing.T) {
 	books.Get("/v1/ledger").Want(200, "data.#.[kind,balance_after_usd]",
 		`[["charge",18.9],["adjustment",19],["adjustment",-1],["charge",19],["adjustment",20],["credit",20.5]]`)
 	agent.WantSpent("1.1")
+	s.operator.Post("/v1/doctor", "").Want(200, `checks.#(name=="Stripe").status`, "ok")
 }
 
 func TestWithoutTheWebhookSecretNobodyCanPay(t *testing.T) {
