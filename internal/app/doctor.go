@@ -10,13 +10,14 @@ import (
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/trial"
 	"github.com/toolbooth/toolbooth/internal/app/doctor"
+	"github.com/toolbooth/toolbooth/internal/store/redisclient"
 )
 
 // addDoctor's operation tries the stores, then what the features depend on, then providers' keys.
 func addDoctor(c *core, ofFeatures []doctor.Probe, off []string) {
 	probes := []doctor.Probe{probe("PostgreSQL", c.pool.Ping)}
 	if c.redis != nil {
-		probes = append(probes, probe("Redis", func(ctx context.Context) error { return c.redis.Ping(ctx).Err() }))
+		probes = append(probes, probe("Redis", func(ctx context.Context) error { return redisclient.Ping(ctx, c.redis) }))
 	}
 	probes = append(probes, probe("File store", c.tryFiles))
 	doctor.AddOperation(c.table, slices.Concat(probes, ofFeatures, c.keyProbes()), off)

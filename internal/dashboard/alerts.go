@@ -5,6 +5,7 @@ import (
 
 	"github.com/toolbooth/toolbooth/internal/finance"
 	"github.com/toolbooth/toolbooth/internal/finance/mail"
+	"github.com/toolbooth/toolbooth/internal/ops"
 )
 
 func alertPages() []page {
@@ -28,7 +29,7 @@ func showAlerts(v *Visit) error {
 	if v.Caller.IsPerson() {
 		own := get[mail.Choices](v, "mail.choices", "id", v.Caller.PublicID())
 		data.Own = &own
-		data.Offered = choicesOf(own.Offered, eventChoice)
+		data.Offered = ops.Map(own.Offered, eventChoice)
 		data.MailOn = own.MailOn
 	}
 	if v.can("alerts.update") {

@@ -7,18 +7,11 @@ import (
 	"github.com/toolbooth/toolbooth/internal/finance/webhooks"
 	"github.com/toolbooth/toolbooth/internal/gateway"
 	"github.com/toolbooth/toolbooth/internal/identity"
+	"github.com/toolbooth/toolbooth/internal/ops"
 )
 
 // choice is an alias, so that an Extension can make its own.
 type choice = struct{ Value, Label string }
-
-func choicesOf[Item any](items []Item, describe func(Item) choice) []choice {
-	choices := make([]choice, len(items))
-	for i, item := range items {
-		choices[i] = describe(item)
-	}
-	return choices
-}
 
 // options takes values and labels in turn.
 func options(pairs ...string) (choices []choice) {
@@ -44,7 +37,7 @@ func (v *Visit) keyChoices(keys []identity.Key) []choice {
 	for _, key := range keys {
 		uses[key.Name]++
 	}
-	return choicesOf(keys, func(key identity.Key) choice {
+	return ops.Map(keys, func(key identity.Key) choice {
 		if uses[key.Name] > 1 {
 			return v.keyWithOwner(key)
 		}
@@ -61,7 +54,7 @@ func (v *Visit) keyWithOwner(key identity.Key) choice {
 }
 
 func (v *Visit) accounts() []choice {
-	return choicesOf(getAll[identity.Account](v, "accounts.list"), func(account identity.Account) choice {
+	return ops.Map(getAll[identity.Account](v, "accounts.list"), func(account identity.Account) choice {
 		return choice{account.ID, account.Name}
 	})
 }
@@ -73,7 +66,7 @@ func (v *Visit) teams() []choice { return choicesInAccount(v, "teams.list", team
 func serverChoice(server gateway.ServerInfo) choice { return choice{server.ID, server.Name} }
 
 func (v *Visit) servers() []choice {
-	return choicesOf(getAll[gateway.ServerInfo](v, "servers.list"), serverChoice)
+	return ops.Map(getAll[gateway.ServerInfo](v, "servers.list"), serverChoice)
 }
 
 func (v *Visit) webhooks() []choice {
@@ -85,12 +78,12 @@ func (v *Visit) webhooks() []choice {
 // secrets are those that the person may hand to a key or a server.
 func (v *Visit) secrets() []choice {
 	own := slices.DeleteFunc(getAll[identity.Secret](v, "secrets.list"), func(secret identity.Secret) bool { return !secret.Managed })
-	return choicesOf(own, func(secret identity.Secret) choice { return plainChoice(secret.Name) })
+	return ops.Map(own, func(secret identity.Secret) choice { return plainChoice(secret.Name) })
 }
 
 func choicesInAccount[Item any](v *Visit, id string, describe func(Item) choice, pairs ...string) []choice {
 	if v.AccountID == "" {
 		return nil
 	}
-	return choicesOf(getAll[Item](v, id, pairs...), describe)
+	return ops.Map(getAll[Item](v, id, pairs...), describe)
 }

@@ -124,7 +124,7 @@ func showNewKey(v *Visit) error {
 	}
 	data := v.keyPage(shownKey{Key: draft})
 	data.Members = v.members()
-	data.Servers = choicesOf(servers, serverChoice)
+	data.Servers = ops.Map(servers, serverChoice)
 	return v.Render("New key", data)
 }
 

@@ -37,7 +37,7 @@ func showPlan(v *Visit) error {
 }
 
 func (v *Visit) plans() []choice {
-	return choicesOf(getAll[plans.Plan](v, "plans.list"), func(plan plans.Plan) choice { return choice{plan.ID, plan.Name} })
+	return ops.Map(getAll[plans.Plan](v, "plans.list"), func(plan plans.Plan) choice { return choice{plan.ID, plan.Name} })
 }
 
 // planLists are the arguments that a row's form changes. The one that is nil stays as it is.

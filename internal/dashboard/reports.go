@@ -8,6 +8,7 @@ import (
 	"github.com/toolbooth/toolbooth/internal/finance"
 	"github.com/toolbooth/toolbooth/internal/finance/reports"
 	"github.com/toolbooth/toolbooth/internal/identity"
+	"github.com/toolbooth/toolbooth/internal/ops"
 )
 
 // maxReportRows bounds the page. The download has every row.
@@ -61,7 +62,7 @@ func (v *Visit) groupChoices(selection []string) []choice {
 			labels.Names = append(labels.Names, name)
 		}
 	}
-	return append(choices, choicesOf(labels.Names, func(name string) choice { return choice{labelGroup + name, "Label: " + name} })...)
+	return append(choices, ops.Map(labels.Names, func(name string) choice { return choice{labelGroup + name, "Label: " + name} })...)
 }
 
 func showReport(v *Visit) error {

@@ -74,7 +74,7 @@ func inputOf(name string, keywords rawjson.Object) toolInput {
 	switch kind := rawjson.Text(keywords.Get("type")); {
 	case rawjson.IsArray(keywords.Get("enum")):
 		in.kind = asScalar
-		in.Choices = choicesOf(rawjson.Elements(keywords.Get("enum")), func(value json.RawMessage) choice {
+		in.Choices = ops.Map(rawjson.Elements(keywords.Get("enum")), func(value json.RawMessage) choice {
 			return choice{string(value), rawjson.Text(value)}
 		})
 	case kind == "boolean":

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolbooth/toolbooth/internal/finance/webhooks"
+	"github.com/toolbooth/toolbooth/internal/ops"
 	"github.com/toolbooth/toolbooth/internal/store/outbox"
 )
 
@@ -45,7 +46,7 @@ type webhookChoices struct {
 }
 
 func newWebhookChoices() webhookChoices {
-	events := choicesOf(outbox.Types, eventChoice)
+	events := ops.Map(outbox.Types, eventChoice)
 	return webhookChoices{events, formatChoices, namesOf(events, formatChoices)}
 }
 
@@ -57,8 +58,7 @@ func showWebhooks(v *Visit) error {
 }
 
 func addWebhook(v *Visit) error {
-	form := url.Values{}
-	maps.Copy(form, v.Request.PostForm)
+	form := maps.Clone(v.Request.PostForm)
 	if form.Get("format") == "" {
 		form.Set("format", formatFor(form.Get("url")))
 	}

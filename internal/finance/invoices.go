@@ -155,5 +155,5 @@ func (t invoiceOperations) payInvoice(ctx context.Context, call *ops.Call, in *o
 		return topups.TopUp{}, err
 	}
 	amount := usd.Min(usd.Max(invoice.Outstanding, usd.FromCents(topups.LeastCents)), usd.FromCents(topups.MostCents))
-	return t.payments.CreateFor(ctx, call.DB, invoice.Account(), amount, fmt.Sprint("Invoice ", invoice.Number))
+	return t.payments.Create(ctx, call.DB, invoice.Account(), amount, fmt.Sprint("Invoice ", invoice.Number))
 }

@@ -27,7 +27,7 @@ func (t operations) addTopUps(service *topups.Service) {
 		if err != nil {
 			return topups.TopUp{}, err
 		}
-		return service.Create(ctx, call.DB, account, in.Amount)
+		return service.Create(ctx, call.DB, account, in.Amount, "Toolbooth credit")
 	})
 	ops.Read(t.Table, ops.Operation{
 		ID: "topups.list", Route: "GET /v1/topups", Access: payers, AlsoAllows: readsMoney, Available: on,

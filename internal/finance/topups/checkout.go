@@ -27,12 +27,8 @@ const (
 const stripeLimit = 20 * time.Second
 
 // Create opens a Checkout session. No money moves until Stripe's webhook says that it was paid.
-func (s *Service) Create(ctx context.Context, db postgres.DB, accountID uuid.UUID, amount usd.Amount) (TopUp, error) {
-	return s.CreateFor(ctx, db, accountID, amount, "Toolbooth credit")
-}
-
-// CreateFor is Create with what the payer is told that the money is for.
-func (s *Service) CreateFor(ctx context.Context, db postgres.DB, accountID uuid.UUID, amount usd.Amount, purpose string) (TopUp, error) {
+// The payer is told the purpose.
+func (s *Service) Create(ctx context.Context, db postgres.DB, accountID uuid.UUID, amount usd.Amount, purpose string) (TopUp, error) {
 	if err := s.checkOn(); err != nil {
 		return TopUp{}, err
 	}

@@ -76,8 +76,7 @@ func (s *Service) receive(ctx context.Context, payload []byte, signature string)
 	}
 	return postgres.Transact(ctx, s.pool, func(db postgres.DB) error {
 		// A payment and its refund, arriving at once, must see each other.
-		if _, err := db.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`,
-			"stripe:"+e.Data.Object.PaymentIntent); err != nil {
+		if err := postgres.LockUntilCommit(ctx, db, "stripe:"+e.Data.Object.PaymentIntent); err != nil {
 			return err
 		}
 		if err := apply(ctx, db, &e); err != nil {

@@ -57,7 +57,7 @@ func openSessions(w http.ResponseWriter, r *http.Request) {
 
 func (w world) buy() (billing.Chain, TopUp) {
 	account := w.Account("acme", "0")
-	topUp, err := w.Create(w.t.Context(), w.pool, account[0], usd.Must("20"))
+	topUp, err := w.Create(w.t.Context(), w.pool, account[0], usd.Must("20"), "Credit")
 	w.Must(err)
 	return account, topUp
 }
@@ -263,7 +263,7 @@ func TestAFailedStartLeavesNoTopUp(t *testing.T) {
 		{"10", 200, `{}`, "could not start the payment"},
 	} {
 		status, body = c.status, c.body
-		_, err := w.Create(t.Context(), w.pool, account, usd.Must(c.amount))
+		_, err := w.Create(t.Context(), w.pool, account, usd.Must(c.amount), "Credit")
 		if err == nil || !strings.Contains(fault.From(err).Message, c.says) || strings.Contains(err.Error(), "sk_test") {
 			t.Errorf("%+v gave %v", c, err)
 		}

@@ -93,7 +93,7 @@ func (s *Service) signedRequest(ctx context.Context, a attempt) (*http.Request, 
 	mac.Write([]byte(id + "." + sent + "."))
 	mac.Write(body)
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "Toolbooth/"+version.Number)
+	request.Header.Set("User-Agent", version.UserAgent())
 	request.Header.Set("Webhook-Id", id)
 	request.Header.Set("Webhook-Timestamp", sent)
 	request.Header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
