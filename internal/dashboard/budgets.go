@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolbooth/toolbooth/billing"
+	"github.com/toolbooth/toolbooth/internal/finance/reports"
 	"github.com/toolbooth/toolbooth/internal/identity"
 	"github.com/toolbooth/toolbooth/internal/ops"
 )
@@ -39,19 +40,13 @@ func limitOf(usage billing.Usage) limitBar {
 	return bar
 }
 
+var periodsInWords = map[billing.Period]string{billing.Daily: "today", billing.Weekly: "this week", billing.Monthly: "this month"}
+
 func spanOf(period billing.Period, now time.Time) (words string, end *time.Time) {
-	today := now.UTC().Truncate(oneDay)
-	switch period {
-	case billing.Daily:
-		return "today", new(today.Add(oneDay))
-	case billing.Weekly:
-		daysSinceMonday := (int(today.Weekday()) + 6) % 7
-		return "this week", new(today.AddDate(0, 0, 7-daysSinceMonday))
-	case billing.Monthly:
-		return "this month", new(monthStart(now).AddDate(0, 1, 0))
-	default:
-		return "in total", nil
+	if words, resets := periodsInWords[period]; resets {
+		return words, new(reports.PeriodOf(period, now).To)
 	}
+	return "in total", nil
 }
 
 // budget is that of an account, a team, a member or a key.

@@ -5,19 +5,16 @@ import (
 	"time"
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
+	"github.com/toolbooth/toolbooth/internal/finance/reports"
 )
 
 const monthLayout = "2006-01"
-
-func monthStart(moment time.Time) time.Time {
-	return time.Date(moment.UTC().Year(), moment.UTC().Month(), 1, 0, 0, 0, 0, time.UTC)
-}
 
 func thisMonth() string { return time.Now().UTC().Format(monthLayout) }
 
 // monthsSince are newest first.
 func monthsSince(first time.Time) (months []choice) {
-	for month := monthStart(time.Now()); !month.Before(monthStart(first)); month = month.AddDate(0, -1, 0) {
+	for month := reports.MonthOf(time.Now()).From; !month.Before(reports.MonthOf(first).From); month = month.AddDate(0, -1, 0) {
 		months = append(months, choice{month.Format(monthLayout), month.Format("January 2006")})
 	}
 	return months
@@ -39,7 +36,7 @@ type periodFields struct {
 }
 
 func (v *Visit) periodFields() periodFields {
-	months := monthsSince(monthStart(time.Now()).AddDate(-2, 0, 0))
+	months := monthsSince(reports.MonthOf(time.Now()).From.AddDate(-2, 0, 0))
 	return periodFields{
 		form:    v.filterForm(),
 		Chosen:  v.period(),

@@ -13,6 +13,7 @@ import (
 
 	"github.com/toolbooth/toolbooth/billing"
 	"github.com/toolbooth/toolbooth/internal/api/ids"
+	"github.com/toolbooth/toolbooth/internal/finance/reports"
 	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/store/outbox"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
@@ -27,7 +28,7 @@ const (
 // KeepClosing closes each month as it ends, and any that ended while no node ran.
 func (s *Service) KeepClosing(ctx context.Context) {
 	for {
-		next := startOfMonth(s.now()).AddDate(0, 1, 0)
+		next := reports.MonthOf(s.now()).To
 		if err := s.CloseMonths(ctx); err != nil && ctx.Err() == nil {
 			slog.ErrorContext(ctx, "cannot close a month; trying again in a minute", "error", err)
 		}
@@ -44,7 +45,7 @@ func (s *Service) CloseMonths(ctx context.Context) (failures error) {
 	for {
 		due, err := postgres.Select(ctx, s.db, pgx.RowToStructByPos[month], selectOpenRow+`
 			AND month = (SELECT min(month) FROM billing_months WHERE NOT closed AND month > $1 AND month < $2) ORDER BY account_id`,
-			after, startOfMonth(s.now()))
+			after, reports.MonthOf(s.now()).From)
 		if err != nil || len(due) == 0 {
 			return errors.Join(failures, err)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/usd"
 	"github.com/toolbooth/toolbooth/internal/finance/plans"
+	"github.com/toolbooth/toolbooth/internal/finance/reports"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 )
 
@@ -28,11 +29,6 @@ type month struct {
 	Account uuid.UUID
 	Start   time.Time
 	plans.Terms
-}
-
-func startOfMonth(moment time.Time) time.Time {
-	year, number, _ := moment.UTC().Date()
-	return time.Date(year, number, 1, 0, 0, 0, 0, time.UTC)
 }
 
 func (m month) end() time.Time { return m.Start.AddDate(0, 1, 0) }
@@ -103,7 +99,7 @@ func (s *Service) checkCaughtUp(ctx context.Context, db postgres.DB, column stri
 	err := db.QueryRow(ctx, `
 		SELECT EXISTS (SELECT FROM billing_months JOIN accounts a ON a.id = account_id
 			WHERE NOT closed AND month < $1 AND a.`+column+` = $2)`,
-		startOfMonth(s.now()), id).Scan(&behind)
+		reports.MonthOf(s.now()).From, id).Scan(&behind)
 	if err == nil && behind {
 		return fault.New(fault.Conflict, "Last month is still being closed, so nothing was changed. Try again in a minute.")
 	}
@@ -123,7 +119,7 @@ func (s *Service) enroll(ctx context.Context, db postgres.DB, account uuid.UUID,
 	case errors.Is(err, pgx.ErrNoRows):
 		// Another node's clock may already have closed the month that ours is in.
 		err = db.QueryRow(ctx, `SELECT greatest($2, max(month) + interval '1 month')::date FROM billing_months WHERE account_id = $1`,
-			account, startOfMonth(now)).Scan(&current.Start)
+			account, reports.MonthOf(now).From).Scan(&current.Start)
 	case err == nil && (current.Name != "" || terms.Name == ""):
 		return nil
 	}

@@ -54,7 +54,7 @@ func loadMonth(t testing.TB, charges int) (billingtest.Books, Selection) {
 		UPDATE budgets SET balance_usd = balance_usd - spent_total, entries = (SELECT count(*) FROM ledger_entries) WHERE kind = 'account'`)
 	books.Exec(`VACUUM ANALYZE`)
 	books.Verify()
-	return books, Selection{Span: monthOf(at("2036-01")), AccountID: account[0]}
+	return books, Selection{Span: MonthOf(at("2036-01")), AccountID: account[0]}
 }
 
 func TestALongLedgerIsExportedWhole(t *testing.T) {

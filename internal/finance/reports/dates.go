@@ -30,13 +30,13 @@ func ParseMonth(text string, now time.Time) (Span, error) {
 		return Span{}, err
 	}
 	if start.IsZero() {
-		return monthOf(now), nil
+		return MonthOf(now), nil
 	}
-	if !start.Equal(monthOf(start).From) {
+	if !start.Equal(MonthOf(start).From) {
 		return Span{}, fault.Invalid("month %q is not the start of a month in UTC. "+
 			"Write the month alone, such as %s.", text, start.Format(monthLayout))
 	}
-	return monthOf(start), nil
+	return MonthOf(start), nil
 }
 
 var (

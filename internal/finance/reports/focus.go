@@ -46,7 +46,7 @@ var monthlyKinds = map[billing.EntryKind]struct{ category, frequency string }{
 }
 
 func (r focusRow) write(sheet *sheet) error {
-	month := monthOf(r.period.From)
+	month := MonthOf(r.period.From)
 	cost := r.billed.Add(r.effective)
 	sheet.amount(r.billed, r.effective, cost, cost).text("USD", r.accountID, r.accountName)
 	for _, moment := range []time.Time{month.From, month.To, r.period.From, r.period.To} {
@@ -130,7 +130,7 @@ func writeMonthlyEntries(ctx context.Context, db postgres.DB, sheet *sheet, sele
 		FROM ledger_entries e JOIN accounts a ON a.id = e.account_id` + where.SQL() + ` ORDER BY e.account_id, e.sequence`
 	targets := []any{&month, &row.accountID, &row.accountName, &row.kind, &row.description, &row.effective}
 	return eachRow(ctx, db, sql, where.Args, targets, func() error {
-		row.period = monthOf(month)
+		row.period = MonthOf(month)
 		return row.write(sheet)
 	})
 }

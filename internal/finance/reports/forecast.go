@@ -103,7 +103,7 @@ func ForecastOf(ctx context.Context, db postgres.DB, account uuid.UUID, now time
 }
 
 func forecastAll(ctx context.Context, db postgres.DB, account uuid.UUID, now time.Time) (Forecast, error) {
-	month := monthOf(now)
+	month := MonthOf(now)
 	f := Forecast{
 		AccountID: ids.Format(ids.Account, account), Month: month.From.Format(monthLayout),
 		Limits: []LimitForecast{}, Method: forecastMethod,
@@ -149,22 +149,9 @@ func (p pace) against(usage billing.Usage, now time.Time) LimitForecast {
 	}
 	end := now.Add(horizon)
 	if usage.Period != billing.Total {
-		end = periodOf(usage.Period, now).To
+		end = PeriodOf(usage.Period, now).To
 		line.Projected = new(usage.Spent.Add(p.over(end.Sub(now), now)))
 	}
 	line.ReachedOn = p.dayOfSpending(line.Limit.Sub(usage.Spent), now, end)
 	return line
-}
-
-// periodOf is for any period but the total.
-func periodOf(period billing.Period, now time.Time) Span {
-	today := now.Truncate(oneDay)
-	switch period {
-	case billing.Daily:
-		return Span{today, today.Add(oneDay)}
-	case billing.Weekly:
-		monday := today.AddDate(0, 0, -(int(today.Weekday())+6)%7)
-		return Span{monday, monday.AddDate(0, 0, 7)}
-	}
-	return monthOf(now)
 }

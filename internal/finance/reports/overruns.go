@@ -71,7 +71,7 @@ func (l LimitForecast) announceOnce(ctx context.Context, db postgres.DB, account
 		INSERT INTO projected_overruns AS known (budget_id, period_start, limit_usd)
 		SELECT id, $2, $3 FROM budgets WHERE id = $1 AND (alerted < 100 OR day < $2)
 		ON CONFLICT (budget_id) DO UPDATE SET period_start = $2, limit_usd = $3 WHERE known.period_start < $2 OR known.limit_usd <> $3`,
-		l.budget, periodOf(l.Period, now).From, l.Limit)
+		l.budget, PeriodOf(l.Period, now).From, l.Limit)
 	if err != nil || noted.RowsAffected() == 0 {
 		return err
 	}

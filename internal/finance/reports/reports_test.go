@@ -159,7 +159,7 @@ func TestStatementsAndTheLedgerGoByTheTimeOfPosting(t *testing.T) {
 	books, acme := twoMonths(t)
 	_, err := billing.Adjust(t.Context(), books.DB, acme.AccountID, usd.Must("-3"), "-2+3")
 	books.Must(err)
-	february := monthOf(at("2036-02"))
+	february := MonthOf(at("2036-02"))
 	if atMidnight, err := StatementOf(t.Context(), books.DB, acme.AccountID, february, at("2036-03")); err != nil || atMidnight.Closed {
 		t.Errorf("while postings may still be under way: %+v, %v", atMidnight, err)
 	}

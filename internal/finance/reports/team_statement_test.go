@@ -18,7 +18,7 @@ func TestATeamsStatementStaysAsItClosed(t *testing.T) {
 	team := books.Team(account, "=research")
 	key, outsider := books.Key(team, "agent"), books.Key(account, "outsider")
 	statement := func(month, now string) TeamStatement {
-		s, err := TeamStatementOf(t.Context(), books.DB, account[0], ids.Format(ids.Team, team[1]), monthOf(at(month)), at(now))
+		s, err := TeamStatementOf(t.Context(), books.DB, account[0], ids.Format(ids.Team, team[1]), MonthOf(at(month)), at(now))
 		books.Must(err)
 		return s
 	}
@@ -43,7 +43,7 @@ func TestATeamsStatementStaysAsItClosed(t *testing.T) {
 	}
 	expectCSV(t, statement("2036-02", "2036-02-03").WriteCSV, header, "team,'=research,2036-02,,,search,0,0,2,-2")
 
-	_, err := TeamStatementOf(t.Context(), books.DB, uuid.New(), january.TeamID, monthOf(at("2036-01")), at("2036-02"))
+	_, err := TeamStatementOf(t.Context(), books.DB, uuid.New(), january.TeamID, MonthOf(at("2036-01")), at("2036-02"))
 	if !fault.Is(err, fault.NotFound) {
 		t.Errorf("another account got %v", err)
 	}
