@@ -37,8 +37,5 @@ func showApproval(v *Visit) error {
 	if v.failure == nil {
 		return v.Render("Approval", approval)
 	}
-	return v.findAccount(func() error {
-		_, err := try[finance.ApprovalDetail](v, "approvals.get", "id", v.id())
-		return err
-	})
+	return v.findAccount("approvals.get", "id", v.id())
 }

@@ -29,10 +29,7 @@ func openLiveView(v *Visit) error {
 	state := get[browser.State](v, "browser.status", "run_id", v.id())
 	switch {
 	case v.failure != nil:
-		return v.findAccount(func() error {
-			_, err := try[browser.State](v, "browser.status", "run_id", v.id())
-			return err
-		})
+		return v.findAccount("browser.status", "run_id", v.id())
 	case state.LiveURL != "":
 		return v.Redirect(strings.TrimPrefix(state.LiveURL, v.Table.PublicURL))
 	case state.Question != nil && v.Caller.Role == ops.RoleFinance:
@@ -43,8 +40,4 @@ func openLiveView(v *Visit) error {
 
 func (v *Visit) browserQuestions() []browser.OpenQuestion {
 	return getAll[browser.OpenQuestion](v, "browser.questions")
-}
-
-func (v *Visit) browserProfiles() []browser.Profile {
-	return getAll[browser.Profile](v, "profiles.list")
 }

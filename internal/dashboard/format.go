@@ -128,7 +128,7 @@ func tone(status any) string {
 	switch fmt.Sprint(status) {
 	case "succeeded", "approved", "paid", "delivered", "sent", "active", "ok", "credit":
 		return "good"
-	case "failed", "declined", "revoked", "disabled", "disputed", "overdue", "server_removed":
+	case "failed", "declined", "revoked", "disabled", "overdue", "server_removed":
 		return "bad"
 	case "waiting", "warning", "pending", "changed", "new":
 		return "warn"

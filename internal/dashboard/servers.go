@@ -167,10 +167,7 @@ func signInUpstream(v *Visit) error {
 func showConnection(v *Visit) error {
 	own := get[gateway.ConnectionInfo](v, "servers.connection", "id", v.id())
 	if v.failure != nil {
-		return v.findAccount(func() error {
-			_, err := try[gateway.ConnectionInfo](v, "servers.connection", "id", v.id())
-			return err
-		})
+		return v.findAccount("servers.connection", "id", v.id())
 	}
 	if own.Type == gateway.SignIn {
 		v.AllowFormsOut()

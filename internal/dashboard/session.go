@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"encoding/json"
 	"net/http"
 
 	"github.com/google/uuid"
@@ -55,16 +56,17 @@ func changeSession(v *Visit) error {
 	return v.Redirect(localPath(v.postValue("next")))
 }
 
-// findAccount shows the page again in another of the person's accounts, if read works there.
+// findAccount shows the page again in another of the person's accounts, if the operation that failed works there.
 // A link from an agent does not say which account it is about.
-func (v *Visit) findAccount(read func() error) error {
+func (v *Visit) findAccount(id string, pairs ...string) error {
 	worksIn := func(seat signin.Seat) bool {
 		member, err := v.Directory.Member(v.ctx(), seat.MemberID)
 		if err != nil {
 			return false
 		}
 		defer v.actAs(member)()
-		return read() == nil
+		_, err = try[json.RawMessage](v, id, pairs...)
+		return err == nil
 	}
 	for _, seat := range v.session.Seats {
 		if seat.AccountID != v.session.AccountID && worksIn(seat) {

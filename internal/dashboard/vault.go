@@ -24,7 +24,7 @@ func showVault(v *Visit) error {
 		Profiles []browser.Profile
 	}{listing: getPage[identity.Secret](v, "secrets.list")}
 	if v.AccountID != "" {
-		data.Profiles = v.browserProfiles()
+		data.Profiles = getAll[browser.Profile](v, "profiles.list")
 	}
 	return v.Render("Vault", data)
 }

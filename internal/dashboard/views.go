@@ -26,7 +26,6 @@ type toolStatusView struct {
 	Off      string   `json:"off"`
 	Lacks    string   `json:"lacks"`
 	Access   []string `json:"access"`
-	Provider string   `json:"provider"`
 	Override struct {
 		PerCall   *usd.Amount `json:"per_call_usd"`
 		PerResult *usd.Amount `json:"per_result_usd"`
@@ -49,7 +48,6 @@ type diagnosisView struct {
 // imageView is the answer of images.get.
 type imageView struct {
 	Size     *string `json:"size"`
-	Bytes    *int64  `json:"bytes"`
 	URL      *string `json:"url"`
 	Filename string  `json:"filename"`
 	Model    string  `json:"model"`
