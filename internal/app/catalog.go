@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -51,16 +50,6 @@ func (s SourceSettings) Options() (catalog.Options, error) {
 // IsOwnTool reports whether an id belongs to one of the server's features, so that no tool file may take it.
 func IsOwnTool(id string) bool {
 	return id == webtools.SearchID || id == webtools.FetchID || id == images.ToolID || browser.IsTool(id)
-}
-
-// checkBaseURL does not quote the value, which may hold a password.
-func checkBaseURL(setting, value string) error {
-	address, err := url.Parse(value)
-	isWeb := err == nil && address.Host != "" && (address.Scheme == "https" || address.Scheme == "http")
-	if value != "" && !isWeb {
-		return fmt.Errorf("%s is not a web address; give one that starts with https:// or http://", setting)
-	}
-	return nil
 }
 
 // embeddings sends OpenAI's key only to OpenAI's address.

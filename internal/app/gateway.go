@@ -59,7 +59,3 @@ func (s GatewaySettings) check() error {
 	}
 	return nil
 }
-
-func (c *core) sealURLs(table string) task {
-	return func(ctx context.Context) { c.keyring.KeepURLsSealed(ctx, c.pool, table) }
-}

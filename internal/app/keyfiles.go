@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolbooth/toolbooth/internal/identity/accounts"
-	"github.com/toolbooth/toolbooth/internal/store/localdb"
 )
 
 const minKeyLength = 32
@@ -23,14 +22,6 @@ var (
 	OperatorKeyFile = KeyFile{"operator.key", "TOOLBOOTH_OPERATOR_KEY"}
 	SecretKeyFile   = KeyFile{"secret.key", "TOOLBOOTH_SECRET_KEY"}
 )
-
-// Dir is the data folder, given or default.
-func (s Storage) Dir() (string, error) {
-	if s.DataDir == "" {
-		return localdb.DefaultDataDir()
-	}
-	return filepath.Abs(s.DataDir)
-}
 
 // Read returns the given key, or else the one in the folder.
 func (k KeyFile) Read(given, dir string) (string, error) {

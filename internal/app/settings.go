@@ -7,10 +7,12 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/toolbooth/toolbooth/internal/api/usd"
+	"github.com/toolbooth/toolbooth/internal/store/localdb"
 )
 
 // Settings are the flags of serve and worker. Each is also a variable: --data-dir is TOOLBOOTH_DATA_DIR.
@@ -55,6 +57,14 @@ type Storage struct {
 	SecretKey         string `help:"Encrypts stored secrets; 32 characters or more, the same on every node. Default: generated into the data folder."`
 }
 
+// Dir is the data folder, given or default.
+func (s Storage) Dir() (string, error) {
+	if s.DataDir == "" {
+		return localdb.DefaultDataDir()
+	}
+	return filepath.Abs(s.DataDir)
+}
+
 // directURL reaches the database without a pooler. It is empty for the embedded one.
 func (s Storage) directURL() string { return cmp.Or(s.DirectDatabaseURL, s.DatabaseURL) }
 
@@ -91,4 +101,14 @@ func LocalURL(addr string) string {
 		host = ""
 	}
 	return "http://" + net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)
+}
+
+// checkBaseURL does not quote the value, which may hold a password.
+func checkBaseURL(setting, value string) error {
+	address, err := url.Parse(value)
+	isWeb := err == nil && address.Host != "" && (address.Scheme == "https" || address.Scheme == "http")
+	if value != "" && !isWeb {
+		return fmt.Errorf("%s is not a web address; give one that starts with https:// or http://", setting)
+	}
+	return nil
 }

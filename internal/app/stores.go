@@ -99,3 +99,7 @@ func stopEmbedded(stop func() error) {
 		slog.Warn("the embedded PostgreSQL did not stop cleanly", "error", err)
 	}
 }
+
+func (s *stores) sealURLs(table string) task {
+	return func(ctx context.Context) { s.keyring.KeepURLsSealed(ctx, s.pool, table) }
+}

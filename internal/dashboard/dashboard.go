@@ -58,10 +58,13 @@ type page struct {
 }
 
 func pages() []page {
-	return slices.Concat(signInPages(), sessionPages(), overviewPages(), keyPages(), toolPages(), runPages(), serverPages(), toolsetPages(),
-		routinePages(),
-		vaultPages(), reportPages(), billingPages(), approvalPages(), peoplePages(), webhookPages(), auditPages(), operatorPages(),
-		rulePages(), settingsPages(), healthPages(), signOnPages(), planPages(), invoicePages(), alertPages())
+	return slices.Concat(
+		signInPages(), sessionPages(),
+		overviewPages(), keyPages(), toolPages(), runPages(), refusalPages(), serverPages(), toolsetPages(), routinePages(), vaultPages(),
+		reportPages(), billingPages(), invoicePages(), approvalPages(),
+		peoplePages(), rulePages(), settingsPages(), signOnPages(), alertPages(), webhookPages(), auditPages(),
+		operatorPages(), planPages(), healthPages(),
+	)
 }
 
 // Mount adds the pages to mux.

@@ -23,9 +23,6 @@ func rulePages() []page {
 			"rules.update": {instead: submitRule},
 			"rules.delete": {notice: "The rule is removed.", next: "/app/rules"},
 		}},
-		{path: "/app/refusals", audience: signedIn, template: "refusals", show: func(v *Visit) error {
-			return v.Render("Refusals", getPage[shownRefusal](v, "refusals.list", v.filters("key_id")...))
-		}},
 	}
 }
 

@@ -2,77 +2,74 @@ package finance
 
 import (
 	"context"
+	"slices"
+
+	"github.com/google/uuid"
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
-	"github.com/toolbooth/toolbooth/internal/finance/mail"
+	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/ops"
+	"github.com/toolbooth/toolbooth/internal/store/outbox"
 )
 
-type chooseMailInput struct {
-	ops.ByID
-	Events *[]string `json:"events,omitempty" maxItems:"50" doc:"All the types of event that they are to get. Empty for none."`
+// Alerts say when an account is warned.
+type Alerts struct {
+	AccountID string  `json:"account_id"`
+	WarnAt    []int16 `json:"warn_at_percent" doc:"The percentages of each limit at which limit.warning is sent."`
+	MailOn    bool    `json:"mail_on" doc:"This server sends mail."`
+}
+
+type updateAlertsInput struct {
+	ops.InAccount
+	WarnAt *[]int `json:"warn_at_percent,omitempty" maxItems:"5" doc:"From 1 to 99, such as [50, 75, 90]. Empty for no warning before a limit is reached."`
 }
 
 // AddAlerts declares the operations on who is told what.
 func AddAlerts(table *ops.Table) {
-	addThresholds(table)
 	admins := ops.Needs(ops.ScopeAccount)
 	ops.Read(table, ops.Operation{
-		ID: "mail.list", Route: "GET /v1/mail", Access: admins,
-		Description: "List the account's mail of the last 30 days, newest first, with whether each was sent and why not.",
-	}, listMail)
+		ID: "alerts.get", Route: "GET /v1/alerts", Access: admins,
+		Description: "Read the percentages of a limit at which the account is warned, and whether this server sends mail.",
+	}, func(ctx context.Context, call *ops.Call, in *ops.InAccount) (Alerts, error) {
+		account, err := call.Account(ctx, in.AccountID)
+		if err != nil {
+			return Alerts{}, err
+		}
+		return showAlerts(ctx, call, account)
+	})
 	ops.Edit(table, ops.Operation{
-		ID: "mail.resend", Route: "POST /v1/mail/{id}/resend", Access: admins, OpenWorld: true,
-		Description: "Try a mail that failed again.",
-	}, resendMail)
-	ops.Read(table, ops.Operation{
-		ID: "mail.choices", Route: "GET /v1/members/{id}/mail", Access: admins, AlsoAllows: (*ops.Principal).IsPerson,
-		Description: "Read which alerts a member gets by mail.",
-	}, findMailChoices)
-	ops.Edit(table, ops.Operation{
-		ID: "mail.choose", Route: "PATCH /v1/members/{id}/mail", Access: admins, AlsoAllows: (*ops.Principal).IsPerson, Destructive: true,
-		Description: "Choose which alerts a member gets by mail. Invitations and invoices are always sent.",
-	}, chooseMail)
+		ID: "alerts.update", Route: "PATCH /v1/alerts", Access: admins, Destructive: true,
+		Description: "Choose the percentages at which the limits of the account, its teams, members and keys send limit.warning.",
+	}, updateAlerts)
+	addMail(table)
 }
 
-func listMail(ctx context.Context, call *ops.Call, in *ops.AccountPage) (list ops.List[mail.Mail], err error) {
-	account, err := call.AccountOrAll(ctx, in.AccountID)
+func showAlerts(ctx context.Context, call *ops.Call, account uuid.UUID) (Alerts, error) {
+	alerts := Alerts{AccountID: ids.Format(ids.Account, account)}
+	err := call.DB.QueryRow(ctx, `SELECT coalesce(warn_at, $2), EXISTS (SELECT FROM mail_is_on) FROM budgets WHERE id = $1`,
+		account, outbox.DefaultWarnings).Scan(&alerts.WarnAt, &alerts.MailOn)
+	return alerts, err
+}
+
+func updateAlerts(ctx context.Context, call *ops.Call, in *updateAlertsInput) (Alerts, error) {
+	account, err := call.Account(ctx, in.AccountID)
+	if err == nil && in.WarnAt != nil {
+		err = setWarnings(ctx, call, account, *in.WarnAt)
+	}
 	if err != nil {
-		return list, err
+		return Alerts{}, err
 	}
-	after, err := in.AfterID(mail.Prefix)
-	if err != nil {
-		return list, err
-	}
-	found, err := mail.List(ctx, call.DB, account, after, in.FetchLimit())
-	return ops.PageOf(in.Page, found, func(each mail.Mail) string { return each.ID }), err
+	return showAlerts(ctx, call, account)
 }
 
-func resendMail(ctx context.Context, call *ops.Call, in *ops.ByID) (mail.Mail, error) {
-	resent, err := mail.Resend(ctx, call.DB, call.Caller.AccountID, in.ID)
-	if err == nil {
-		_, err = call.Account(ctx, resent.AccountID)
+func setWarnings(ctx context.Context, call *ops.Call, account uuid.UUID, percents []int) error {
+	for _, percent := range percents {
+		if percent < 1 || percent > 99 {
+			return fault.Invalid("warn_at_percent cannot have %d. Give whole numbers from 1 to 99: "+
+				"a limit that is reached is always announced.", percent)
+		}
 	}
-	return resent, err
-}
-
-// findMailChoices keeps a team's key, which a limit binds, from silencing those who watch that limit.
-func findMailChoices(ctx context.Context, call *ops.Call, in *ops.ByID) (mail.Choices, error) {
-	choices, err := mail.ChoicesOf(ctx, call.DB, call.Caller.AccountID, in.ID)
-	switch {
-	case err != nil:
-		return choices, err
-	case choices.ID != call.Caller.PublicID() && !call.Caller.Administers():
-		return mail.Choices{}, fault.New(fault.Forbidden, "Only that member and the account's admins choose their mail. Ask one of them.")
-	}
-	_, err = call.Account(ctx, choices.AccountID)
-	return choices, err
-}
-
-func chooseMail(ctx context.Context, call *ops.Call, in *chooseMailInput) (mail.Choices, error) {
-	choices, err := findMailChoices(ctx, call, &in.ByID)
-	if err == nil && in.Events != nil {
-		err = choices.Choose(ctx, call.DB, *in.Events)
-	}
-	return choices, err
+	slices.Sort(percents)
+	_, err := call.DB.Exec(ctx, `UPDATE budgets SET warn_at = $2 WHERE id = $1`, account, append([]int{}, slices.Compact(percents)...))
+	return err
 }

@@ -1,4 +1,5 @@
-// Package finance declares the operations on money: balances, the ledger, reports, approvals, top-ups and webhooks.
+// Package finance declares the operations on money: balances, the ledger, reports, approvals, top-ups, plans and invoices,
+// and the webhooks and mail that tell of them.
 package finance
 
 import (
@@ -9,7 +10,7 @@ import (
 
 type operations struct{ *ops.Table }
 
-// AddOperations declares them all.
+// AddOperations declares those that AddInvoicing and AddAlerts do not.
 func AddOperations(table *ops.Table, payments *topups.Service, hooks *webhooks.Service) {
 	t := operations{table}
 	t.addMoney()

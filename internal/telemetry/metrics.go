@@ -3,7 +3,6 @@ package telemetry
 import (
 	"net/http"
 	"sync"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -59,11 +58,6 @@ func (g gauge) Collect(metrics chan<- prometheus.Metric) {
 	for label, value := range g.read() {
 		metrics <- prometheus.MustNewConstMetric(g.description, prometheus.GaugeValue, float64(value), label)
 	}
-}
-
-// RunEnded counts a run that this node settled.
-func RunEnded(tool, status string, took time.Duration) {
-	runDuration.WithLabelValues(runTools.label(tool), status).Observe(took.Seconds())
 }
 
 // maxNames bounds a label whose values users choose, such as the names of their servers' tools.

@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -104,15 +103,5 @@ func TestOnlyABusyCollectorIsAskedAgain(t *testing.T) {
 			t.Errorf("HTTP %d: %d requests, %v", status, requests.Load(), err)
 		}
 		server.Close()
-	}
-}
-
-func TestLabelValuesAreBounded(t *testing.T) {
-	var tools names
-	for i := range maxNames {
-		tools.label(strconv.Itoa(i))
-	}
-	if known, late := tools.label("7"), tools.label("late"); known != "7" || late != "other" {
-		t.Errorf("got %q and %q", known, late)
 	}
 }

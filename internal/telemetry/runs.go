@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"context"
+	"time"
 
 	"github.com/google/uuid"
 	"go.opentelemetry.io/otel/attribute"
@@ -28,4 +29,9 @@ func (r RunSpan) End(status, errorCode string) {
 		r.span.SetAttributes(attribute.String("toolbooth.run.status", status))
 		endSpan(r.span, errorCode)
 	}
+}
+
+// RunEnded counts a run that this node settled.
+func RunEnded(tool, status string, took time.Duration) {
+	runDuration.WithLabelValues(runTools.label(tool), status).Observe(took.Seconds())
 }

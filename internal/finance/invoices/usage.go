@@ -29,6 +29,7 @@ type usage struct {
 // net is what counts against the included amount, and towards discounts.
 func (u usage) net() usd.Amount { return sum(u.Tools).Sub(u.Refunded) }
 
+// readUsage says kind <> 'charge' beside a narrower test, so that PostgreSQL uses the index ledger_without_charges.
 func readUsage(ctx context.Context, db postgres.DB, accounts []uuid.UUID, start time.Time) (map[uuid.UUID]usage, error) {
 	rows, err := postgres.Select(ctx, db, pgx.RowToStructByPos[usage], `
 		SELECT account, closing, (

@@ -100,6 +100,7 @@ func writeUsage(ctx context.Context, db postgres.DB, sheet *sheet, selection Sel
 
 func writePurchases(ctx context.Context, db postgres.DB, sheet *sheet, selection Selection) error {
 	var where postgres.Where
+	// The first test is there for the index ledger_without_charges.
 	where.If(true, "e.kind <> 'charge' AND e.kind IN ('credit', 'adjustment')")
 	where.If(selection.AccountID != uuid.Nil, "e.account_id = ?", selection.AccountID)
 	where.If(!selection.From.IsZero(), "e.created_at >= ?", selection.From)
