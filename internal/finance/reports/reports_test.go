@@ -201,8 +201,9 @@ func TestFOCUSCountsMoneyOnce(t *testing.T) {
 			for i, name := range records[0] {
 				row[name] = record[i]
 			}
-			rows, billed, effective = append(rows,
-				row), billed.Add(usd.Must(row["BilledCost"])), effective.Add(usd.Must(row["EffectiveCost"]))
+			rows = append(rows, row)
+			billed = billed.Add(usd.Must(row["BilledCost"]))
+			effective = effective.Add(usd.Must(row["EffectiveCost"]))
 		}
 		return rows, billed, effective
 	}

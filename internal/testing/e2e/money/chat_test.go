@@ -3,32 +3,11 @@ package money
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
 )
-
-func (r *receiver) nextMessage() gjson.Result {
-	r.t.Helper()
-	select {
-	case next := <-r.events:
-		return gjson.ParseBytes(next.body)
-	case <-time.After(time.Minute):
-		r.t.Fatal("no message arrived")
-		return gjson.Result{}
-	}
-}
-
-func wantFields(t *testing.T, message gjson.Result, pairs ...string) {
-	t.Helper()
-	for i := 0; i < len(pairs); i += 2 {
-		if got := message.Get(pairs[i]).String(); got != pairs[i+1] {
-			t.Errorf("%s is %q, want %q in %s", pairs[i], got, pairs[i+1], message.Raw)
-		}
-	}
-}
 
 func TestSlackAndTeamsGetChosenWarningsWithNamesAsText(t *testing.T) {
 	s := openShop(t, allowLoopback)
@@ -50,10 +29,10 @@ func TestSlackAndTeamsGetChosenWarningsWithNamesAsText(t *testing.T) {
 	buy(capped, "leads", 5)
 
 	escaped := strings.Replace(title, "<!channel> *[win](http://x.example)* &", "&lt;!channel&gt; *[win](http://x.example)* &amp;", 1)
-	wantFields(t, slack.nextMessage(), "text", escaped, "mrkdwn", "false", "blocks.0.text.text", escaped,
+	wantFields(t, gjson.ParseBytes(slack.next().body), "text", escaped, "mrkdwn", "false", "blocks.0.text.text", escaped,
 		"blocks.#.text.type", `["plain_text","plain_text","mrkdwn"]`, "blocks.2.text.text", "<"+link+"|Open in Toolbooth>")
 
-	message := teams.nextMessage()
+	message := gjson.ParseBytes(teams.next().body)
 	card := message.Get("attachments.0.content")
 	wantFields(t, message, "type", "message", "attachments.0.contentType", "application/vnd.microsoft.card.adaptive")
 	wantFields(t, card, "type", "AdaptiveCard", "body.#.type", `["RichTextBlock","RichTextBlock"]`, "actions.0.url", link)

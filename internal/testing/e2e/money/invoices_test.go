@@ -77,3 +77,10 @@ func TestMonthsThatEndedWhileNoNodeRanAreInvoicedMailedAndPaid(t *testing.T) {
 	}
 	s.prints("statement --account "+agent.AccountID, "FEES", "$40.00 $50.00 $48.766")
 }
+
+// awaitInvoices waits for that many in all.
+func (s *shop) awaitInvoices(count int) {
+	testenv.Eventually(s.t, "the months are closed", func() bool {
+		return s.operator.Get("/v1/invoices").Text("data.#") == fmt.Sprint(count)
+	})
+}

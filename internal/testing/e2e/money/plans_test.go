@@ -1,12 +1,10 @@
 package money
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
-	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
 func TestACreditLimitIsAsHardAsABalance(t *testing.T) {
@@ -110,11 +108,4 @@ func TestABadPlanIsRefusedWithItsFieldNamed(t *testing.T) {
 		WantError(400, "VALIDATION_FAILED", "billing_details.email")
 	s.operator.Get("/v1/accounts").Want(200, "data.#", "0")
 	s.operator.Get("/v1/plans").Want(200, "data.#.[name,monthly_fee_usd,prices,volume_discounts]", `[["Team",0,[],[]]]`)
-}
-
-// awaitInvoices waits for that many in all.
-func (s *shop) awaitInvoices(count int) {
-	testenv.Eventually(s.t, "the months are closed", func() bool {
-		return s.operator.Get("/v1/invoices").Text("data.#") == fmt.Sprint(count)
-	})
 }

@@ -104,8 +104,8 @@ func wantCSV(t *testing.T, reply e2e.Reply, filename string, lines ...string) {
 	}
 }
 
-// column joins one column of a CSV file with spaces.
-func column(t *testing.T, file, name string) string {
+// wantColumn takes one column of a CSV file, joined with spaces.
+func wantColumn(t *testing.T, file, name, want string) {
 	t.Helper()
 	records, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(file, "\uFEFF"))).ReadAll()
 	if err != nil {
@@ -119,12 +119,7 @@ func column(t *testing.T, file, name string) string {
 			}
 		}
 	}
-	return strings.Join(cells, " ")
-}
-
-func wantColumn(t *testing.T, file, name, want string) {
-	t.Helper()
-	if got := column(t, file, name); got != want {
+	if got := strings.Join(cells, " "); got != want {
 		t.Errorf("%s is %q, want %q in\n%.2000s", name, got, want, file)
 	}
 }

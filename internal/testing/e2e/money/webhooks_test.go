@@ -49,15 +49,30 @@ func (r *receiver) subscribe(books *e2e.Caller, events ...string) string {
 	return "/v1/webhooks/" + made.Text("id")
 }
 
+func (r *receiver) next() event {
+	r.t.Helper()
+	select {
+	case next := <-r.events:
+		return next
+	case <-time.After(time.Minute):
+		r.t.Fatal("no event arrived")
+		return event{}
+	}
+}
+
+func wantFields(t *testing.T, message gjson.Result, pairs ...string) {
+	t.Helper()
+	for i := 0; i < len(pairs); i += 2 {
+		if got := message.Get(pairs[i]).String(); got != pairs[i+1] {
+			t.Errorf("%s is %q, want %q in %s", pairs[i], got, pairs[i+1], message.Raw)
+		}
+	}
+}
+
 // hears checks the next event with the reference library, and its data by pairs of field and text. It returns the event's id.
 func (r *receiver) hears(kind string, pairs ...string) string {
 	r.t.Helper()
-	var next event
-	select {
-	case next = <-r.events:
-	case <-time.After(time.Minute):
-		r.t.Fatalf("no %s arrived", kind)
-	}
+	next := r.next()
 	verifier, err := standardwebhooks.NewWebhook(r.secret)
 	if err == nil {
 		err = verifier.Verify(next.body, next.header)
@@ -65,11 +80,7 @@ func (r *receiver) hears(kind string, pairs ...string) string {
 	if err != nil || gjson.GetBytes(next.body, "type").Str != kind {
 		r.t.Fatalf("want a signed %s, got %s (%v)", kind, next.body, err)
 	}
-	for i := 0; i < len(pairs); i += 2 {
-		if got := gjson.GetBytes(next.body, "data."+pairs[i]).String(); got != pairs[i+1] {
-			r.t.Errorf("%s is %q, want %q in %s", pairs[i], got, pairs[i+1], next.body)
-		}
-	}
+	wantFields(r.t, gjson.GetBytes(next.body, "data"), pairs...)
 	return next.header.Get("Webhook-Id")
 }
 

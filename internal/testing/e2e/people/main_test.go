@@ -102,6 +102,8 @@ func (c company) wantPage(reply e2e.Reply, status int, phrases ...string) {
 	e2e.WantPhrases(c.T, reply.Want(status).Body, phrases...)
 }
 
-func echo(key *e2e.Caller, input string) e2e.Reply {
-	return key.Post("/v1/tools/echo/run", `{"input":%s}`, input)
+func run(key *e2e.Caller, tool, input string) e2e.Reply {
+	return key.Post("/v1/tools/"+tool+"/run", `{"input":%s}`, input)
 }
+
+func echo(key *e2e.Caller, input string) e2e.Reply { return run(key, "echo", input) }

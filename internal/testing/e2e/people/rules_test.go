@@ -46,10 +46,6 @@ var anyObject = struct {
 	Type string `json:"type"`
 }{"object"}
 
-func run(key *e2e.Caller, tool, input string) e2e.Reply {
-	return key.Post("/v1/tools/"+tool+"/run", `{"input":%s}`, input)
-}
-
 func (c company) wantTools(agent *e2e.Agent, want ...string) {
 	c.Helper()
 	if got := slices.Sorted(slices.Values(agent.ToolNames())); !slices.Equal(got, want) {
