@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
 	"github.com/toolbooth/toolbooth/internal/testing/testenv/smtptest"
@@ -63,7 +62,6 @@ func TestFinanceChargesBackFromReportsAndStatements(t *testing.T) {
 		findPlaces(laptop, "tea", 3).Want(200)
 	}
 	findPlaces(other, "tea", 1).Want(200)
-	month := time.Now().UTC().Format("2006-01")
 
 	b := w.join(t, agent.AccountID, "finance")
 	e2e.WantPhrases(t, b.text("#forecast"), "Research", "Team, $0.004 total", "under a cent a day", "the last 7 days")
@@ -75,11 +73,11 @@ func TestFinanceChargesBackFromReportsAndStatements(t *testing.T) {
 	b.fill("Member", "bob").press("Show").shows("bobs").lacks("adas").inspect("report")
 
 	b.press("Teams").press("Research").press("Statement").shows("So far", "ada@example.com", "$0.0026").inspect("team-statement")
-	e2e.WantPhrases(t, b.download("Download CSV", "toolbooth-team-statement-"+month+".csv"), "bob@example.com,places,1,0.0013,0,0.0013")
+	e2e.WantPhrases(t, b.download("Download CSV", "toolbooth-team-statement-"+thisMonth+".csv"), "bob@example.com,places,1,0.0013,0,0.0013")
 
-	b = w.joinAsOperator(t, agent.AccountID).press("Margin").shows("$0.0026")
+	b.open(w.operatorsLink(t, agent.AccountID)).becomeOwner().press("Margin").shows("$0.0026")
 	b.fill("Account", "All accounts", "Group by", "Account")
-	if file := b.download("Download CSV", "toolbooth-margin-"+month+".csv"); !strings.Contains(file, other.AccountID) {
+	if file := b.download("Download CSV", "toolbooth-margin-"+thisMonth+".csv"); !strings.Contains(file, other.AccountID) {
 		t.Errorf("the file is not of the selection on show: %s", file)
 	}
 	b.press("Show").shows("Margin · All accounts", "$0.0037").inspect("margin")

@@ -29,6 +29,9 @@ type tab struct {
 	status int
 }
 
+const unusedFeatures = "Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,PaintHolding,RenderDocument," +
+	"WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI"
+
 func newTab(t *testing.T, base string) *tab {
 	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
 	t.Cleanup(cancel)
@@ -36,6 +39,8 @@ func newTab(t *testing.T, base string) *tab {
 		chromedp.ExecPath(testenv.Chromium(t)), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		// Going back then asks for the page anew, and chromedp would not notice one that was restored.
 		chromedp.Flag("disable-back-forward-cache", true),
+		// The window's own toolbar and pop-ups, which no test looks at, would be drawn anew for each page.
+		chromedp.Flag("kiosk", true), chromedp.Flag("disable-features", unusedFeatures),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WindowSize(1360, 900))...)
 	t.Cleanup(stop)
 	ctx, closeTab := chromedp.NewContext(ctx)

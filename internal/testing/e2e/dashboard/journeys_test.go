@@ -201,7 +201,7 @@ func TestAnOwnerArrangesPeopleAndTheOperatorRunsTheServer(t *testing.T) {
 		press("Save the price").shows("$0.002 a call")
 	b.press("Sign out")
 
-	b.open(ownerLink).fill("Email address", "owner@example.com", "New password", e2e.Password).press("Continue").shows("$1,199.9989").
+	b.open(ownerLink).becomeOwner().shows("$1,199.9989").
 		lacks("Prices")
 	b.open("/app/operator/accounts").refuses(403, "Only the operator")
 	b.press("Members").fill("Email address", "Dev <dev@example.com>").press("Make the invitation")

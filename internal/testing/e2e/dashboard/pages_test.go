@@ -132,19 +132,13 @@ func (b *tab) tour(name string, pages ...string) map[string]string {
 	return texts
 }
 
-func (w *world) joinAsOperator(t *testing.T, accountID string) *tab {
-	link := w.Operator(t).Post("/v1/accounts/"+accountID+"/link", `{"operator":true}`).Want(201).Text("url")
-	b := newTab(t, w.URL).open(link)
-	b.inspect("welcome")
-	return b.fill("Email address", "owner@example.com", "New password", e2e.Password).press("Continue")
-}
-
 func TestEveryPageKeepsMarkupAsText(t *testing.T) {
 	t.Parallel()
 	w := startWorld(t, "TOOLBOOTH_CHROMIUM="+testenv.Chromium(t))
 	account, runPages := w.furnish(t, markup)
-	b := w.joinAsOperator(t, account)
-	texts := b.tour("full", append(runPages, "/app/tools/places")...)
+	b := newTab(t, w.URL).open(w.operatorsLink(t, account))
+	b.inspect("welcome")
+	texts := b.becomeOwner().tour("full", append(runPages, "/app/tools/places")...)
 	for _, page := range strings.Fields(
 		`/app /app/keys /app/keys/key /app/runs /app/runs/run /app/runs/brun /app/servers/srv /app/reports /app/billing
 		/app/billing/statement /app/approvals /app/approvals/run /app/members /app/members/mem

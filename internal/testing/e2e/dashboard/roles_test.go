@@ -96,7 +96,7 @@ func (c *staff) operatorOpensTheAccount() {
 }
 
 func (c *staff) ownerBringsPeopleIn() {
-	b := c.b.open(c.links["owner"]).fill("Email address", "owner@example.com", "New password", e2e.Password).press("Continue")
+	b := c.b.open(c.links["owner"]).becomeOwner()
 	b.press("Members")
 	c.links["member"] = b.fill("Email address", "member@example.com").press("Make the invitation").text("#secret code")
 	for _, role := range []string{"Admin", "Finance"} {

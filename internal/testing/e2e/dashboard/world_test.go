@@ -153,6 +153,20 @@ func (w *world) join(t *testing.T, accountID, role string) *tab {
 	return newTab(t, w.URL).accept(w.link(t, accountID, role+"@example.com", role))
 }
 
+func (w *world) operatorsLink(t *testing.T, accountID string) string {
+	return w.Operator(t).Post("/v1/accounts/"+accountID+"/link", `{"operator":true}`).Want(201).Text("url")
+}
+
+// becomeOwner fills in the page of a link that names nobody.
+func (b *tab) becomeOwner() *tab {
+	b.Helper()
+	return b.fill("Email address", "owner@example.com", "New password", e2e.Password).press("Continue")
+}
+
+func (w *world) joinAsOperator(t *testing.T, accountID string) *tab {
+	return newTab(t, w.URL).open(w.operatorsLink(t, accountID)).becomeOwner()
+}
+
 func findPlaces(agent *e2e.Caller, query string, most int) e2e.Reply {
 	return agent.Post("/v1/tools/places/run", `{"input":{"query":%s},"max_results":%d}`, e2e.JSON(query), most)
 }
