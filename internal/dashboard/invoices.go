@@ -57,7 +57,11 @@ func showInvoice(list string) func(*Visit) error {
 			return v.download("invoices.get", "id", v.id(), "format", "csv")
 		}
 		invoice := get[invoices.Invoice](v, "invoices.get", "id", v.id())
-		takesCards := list == "/app/invoices" && v.can("invoices.pay") && v.takesCards()
+		isAccounts := list == "/app/invoices"
+		if v.failure != nil && isAccounts {
+			return v.findAccount("invoices.get", "id", v.id())
+		}
+		takesCards := isAccounts && v.can("invoices.pay") && v.takesCards()
 		return v.Render(fmt.Sprint("Invoice ", invoice.Number), struct {
 			invoices.Invoice
 			List       string

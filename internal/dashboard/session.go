@@ -57,7 +57,7 @@ func changeSession(v *Visit) error {
 }
 
 // findAccount shows the page again in another of the person's accounts, if the operation that failed works there.
-// A link from an agent does not say which account it is about.
+// A link from an agent or in a mail does not say which account it is about.
 func (v *Visit) findAccount(id string, pairs ...string) error {
 	worksIn := func(seat signin.Seat) bool {
 		member, err := v.Directory.Member(v.ctx(), seat.MemberID)

@@ -53,10 +53,15 @@ func showAlerts(ctx context.Context, call *ops.Call, account uuid.UUID) (Alerts,
 
 func updateAlerts(ctx context.Context, call *ops.Call, in *updateAlertsInput) (Alerts, error) {
 	account, err := call.Account(ctx, in.AccountID)
-	if err == nil && in.WarnAt != nil {
-		err = setWarnings(ctx, call, account, *in.WarnAt)
-	}
 	if err != nil {
+		return Alerts{}, err
+	}
+	before, err := showAlerts(ctx, call, account)
+	if err != nil || in.WarnAt == nil {
+		return before, err
+	}
+	call.SetAuditPrevious(before)
+	if err := setWarnings(ctx, call, account, *in.WarnAt); err != nil {
 		return Alerts{}, err
 	}
 	return showAlerts(ctx, call, account)

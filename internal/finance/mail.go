@@ -70,6 +70,7 @@ func findMailChoices(ctx context.Context, call *ops.Call, in *ops.ByID) (mail.Ch
 func chooseMail(ctx context.Context, call *ops.Call, in *chooseMailInput) (mail.Choices, error) {
 	choices, err := findMailChoices(ctx, call, &in.ByID)
 	if err == nil && in.Events != nil {
+		call.SetAuditPrevious(choices)
 		err = choices.Choose(ctx, call.DB, *in.Events)
 	}
 	return choices, err

@@ -88,13 +88,16 @@ func showBalance(ctx context.Context, call *ops.Call, account uuid.UUID) (Balanc
 
 func updateBalance(ctx context.Context, call *ops.Call, in *updateBalanceInput) (Balance, error) {
 	account, err := call.Account(ctx, in.AccountID)
-	if err == nil {
-		err = billing.SetLowBalance(ctx, call.DB, account, in.Low)
-	}
 	if err != nil {
 		return Balance{}, err
 	}
-	return showBalance(ctx, call, account)
+	balance, err := showBalance(ctx, call, account)
+	if err != nil {
+		return Balance{}, err
+	}
+	call.SetAuditPrevious(balance)
+	balance.Low = in.Low
+	return balance, billing.SetLowBalance(ctx, call.DB, account, in.Low)
 }
 
 func addCredit(ctx context.Context, call *ops.Call, in *postingInput) (billing.Entry, error) {

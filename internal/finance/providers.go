@@ -52,6 +52,7 @@ func (t operations) updateProvider(ctx context.Context, call *ops.Call, in *upda
 	if !in.DailyCap.Given {
 		return provider, nil
 	}
+	call.SetAuditPrevious(provider)
 	provider.DailyCap = in.DailyCap.Value
 	return provider, billing.CapProvider(ctx, call.DB, time.Now(), provider.ID, provider.DailyCap)
 }

@@ -1,8 +1,6 @@
 package topups
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -64,9 +62,7 @@ func (w world) buy() (billing.Chain, TopUp) {
 
 func (w world) post(body, secret string, signed time.Time) int {
 	request := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))
-	mac := hmac.New(sha256.New, []byte(secret))
-	fmt.Fprintf(mac, "%d.%s", signed.Unix(), body)
-	request.Header.Set("Stripe-Signature", fmt.Sprintf("t=%d,v1=%x", signed.Unix(), mac.Sum(nil)))
+	request.Header.Set("Stripe-Signature", testenv.StripeSignature(secret, body, signed))
 	answer := httptest.NewRecorder()
 	w.ServeHTTP(answer, request)
 	return answer.Code

@@ -1,14 +1,25 @@
 package testenv
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
 	"net"
 	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/toolbooth/toolbooth/internal/isolation/tether"
 )
+
+// StripeSignature is the Stripe-Signature header of a webhook's body, signed at that time.
+func StripeSignature(secret, body string, at time.Time) string {
+	mac := hmac.New(sha256.New, []byte(secret))
+	fmt.Fprintf(mac, "%d.%s", at.Unix(), body)
+	return fmt.Sprintf("t=%d,v1=%x", at.Unix(), mac.Sum(nil))
+}
 
 // StripeMock starts Stripe's own stand-in, which checks each request against Stripe's OpenAPI description, and returns its URL.
 func StripeMock(t testing.TB) string {

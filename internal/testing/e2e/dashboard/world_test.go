@@ -3,8 +3,6 @@ package dashboard_test
 import (
 	"bytes"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"image"
@@ -130,10 +128,8 @@ func (w *world) confirmPayment(t *testing.T, cents int) {
 	now := time.Now().Unix()
 	event := fmt.Sprintf(`{"id":"evt_1","object":"event","type":"checkout.session.completed","created":%d,
 		"data":{"object":{"id":"cs_1","payment_intent":"pi_1","currency":"usd","amount_subtotal":%d,"payment_status":"paid"}}}`, now, cents)
-	signature := hmac.New(sha256.New, []byte(stripeSecret))
-	fmt.Fprintf(signature, "%d.%s", now, event)
-	w.As(t, "").Do(http.MethodPost, "/v1/stripe/webhook", event, "Stripe-Signature",
-		fmt.Sprintf("t=%d,v1=%x", now, signature.Sum(nil))).Want(200)
+	signature := testenv.StripeSignature(stripeSecret, event, time.Now())
+	w.As(t, "").Do(http.MethodPost, "/v1/stripe/webhook", event, "Stripe-Signature", signature).Want(200)
 }
 
 // link adds a member to the account, and returns their invitation.

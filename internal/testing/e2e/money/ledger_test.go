@@ -119,3 +119,20 @@ func TestTheAuditLogSaysWhoChangedWhatAndThroughWhichSurface(t *testing.T) {
 	admin.Get("/v1/audit?to=2020-01").Want(200, "data", "[]")
 	s.operator.Get("/v1/audit?limit=1").Want(200, "data.0.target", "atlas", "data.0.account_id", "")
 }
+
+func TestTheAuditLogHasWhatFinanceSettingsWereBefore(t *testing.T) {
+	s := openShop(t)
+	agent := s.Account(t, "5")
+	account := "?account_id=" + agent.AccountID
+	member := s.operator.Post("/v1/members"+account, `{"email":"books@example.com","role":"finance"}`).Want(201).Text("id")
+	for path, bodies := range map[string][2]string{
+		"/v1/balance" + account:           {`{"low_balance_usd":2}`, `{"low_balance_usd":3}`},
+		"/v1/alerts" + account:            {`{"warn_at_percent":[50]}`, `{"warn_at_percent":[75]}`},
+		"/v1/providers/atlas":             {`{"daily_cap_usd":9}`, `{"daily_cap_usd":null}`},
+		"/v1/members/" + member + "/mail": {`{"events":["balance.low"]}`, `{"events":[]}`},
+	} {
+		s.operator.Patch(path, bodies[0]).Want(200)
+		s.operator.Patch(path, bodies[1]).Want(200)
+		s.operator.Get("/v1/audit?limit=1").Want(200, "data.0.previous", bodies[0])
+	}
+}

@@ -1,8 +1,6 @@
 package money
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -11,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
+	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
 const stripeKey, stripeSecret = "sk_test_123", "whsec_test"
@@ -40,13 +39,10 @@ func openStripeShop(t *testing.T) (*shop, <-chan url.Values) {
 
 // stripeSays sends an event about the payment pi_1, whose object has those fields.
 func (s *shop) stripeSays(secret, kind, fields string) e2e.Reply {
-	now := time.Now().Unix()
+	now := time.Now()
 	body := fmt.Sprintf(`{"id":"evt_%s","object":"event","type":%[1]q,"created":%d,"data":{"object":{"payment_intent":"pi_1",%s}}}`,
-		kind, now, fields)
-	signature := hmac.New(sha256.New, []byte(secret))
-	fmt.Fprintf(signature, "%d.%s", now, body)
-	return s.As(s.t, "").
-		Do(http.MethodPost, "/v1/stripe/webhook", body, "Stripe-Signature", fmt.Sprintf("t=%d,v1=%x", now, signature.Sum(nil)))
+		kind, now.Unix(), fields)
+	return s.As(s.t, "").Do(http.MethodPost, "/v1/stripe/webhook", body, "Stripe-Signature", testenv.StripeSignature(secret, body, now))
 }
 
 const paidSession = `"id":"cs_1","currency":"usd","amount_subtotal":2050,"payment_status":"paid"`
