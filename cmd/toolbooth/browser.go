@@ -13,7 +13,6 @@ import (
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/usd"
 	"github.com/toolbooth/toolbooth/internal/identity"
-	"github.com/toolbooth/toolbooth/internal/rawjson"
 	"github.com/toolbooth/toolbooth/internal/testing/practice"
 )
 
@@ -76,11 +75,7 @@ func (c *browserMeasure) Run(ctx context.Context) (err error) {
 			Charge: total.Charge.Add(score.Charge),
 		}
 	}
-	raw, err := rawjson.Marshal(total)
-	if err == nil {
-		_, err = present(&c.Client, raw, showScores)
-	}
-	return err
+	return printAs(&c.Client, total, showScores)
 }
 
 func showScores(total scores) {

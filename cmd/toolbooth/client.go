@@ -132,6 +132,15 @@ func present[Answer any](c *Client, raw json.RawMessage, show func(Answer)) (ans
 	return answer, nil
 }
 
+// printAs is call for an answer that the command has put together itself.
+func printAs[Answer any](c *Client, answer Answer, show func(Answer)) error {
+	raw, err := rawjson.Marshal(answer)
+	if err == nil {
+		_, err = present(c, raw, show)
+	}
+	return err
+}
+
 // list follows a list's cursors for at most limit items, and prints them as one page.
 func list[Item any](ctx context.Context, c *Client, path string, query url.Values, limit int, show func([]Item)) error {
 	all := ops.List[json.RawMessage]{Data: []json.RawMessage{}}

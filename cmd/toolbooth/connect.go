@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/toolbooth/toolbooth/internal/manual/snippets"
-	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
 // ConnectCommands are top-level commands.
@@ -64,16 +63,8 @@ func (c *connectCommand) target(ctx context.Context) (snippets.Target, error) {
 	if c.Server == "" {
 		return target, nil
 	}
-	server, err := fetch[struct{ ID, Name string }](ctx, &c.Client, "GET /v1/servers/"+url.PathEscape(c.Server), nil)
+	server, err := fetch[struct{ ID, Name string }](ctx, &c.Client, "GET "+serverPath(c.Server), nil)
 	target.ServerID = server.ID
 	target.ServerName = server.Name
 	return target, err
-}
-
-func printAs[Answer any](c *Client, answer Answer, show func(Answer)) error {
-	raw, err := rawjson.Marshal(answer)
-	if err == nil {
-		_, err = present(c, raw, show)
-	}
-	return err
 }

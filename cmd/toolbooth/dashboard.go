@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 
+	"github.com/toolbooth/toolbooth/cmd/toolbooth/internal/manifest"
 	"github.com/toolbooth/toolbooth/internal/identity"
 	"github.com/toolbooth/toolbooth/internal/ops"
 )
@@ -56,20 +56,14 @@ func (c *loginLinkCommand) chooseAccount(ctx context.Context) (string, error) {
 }
 
 func (c *loginLinkCommand) memberPath(ctx context.Context, account string) (string, error) {
-	query := url.Values{"account_id": {account}, "limit": {"1000"}}
-	for {
-		page, err := fetch[ops.List[identity.Member]](ctx, &c.Client, "GET /v1/members?"+query.Encode(), nil)
-		if err != nil {
-			return "", err
-		}
-		for _, member := range page.Data {
-			if strings.EqualFold(member.Email, strings.TrimSpace(c.Email)) {
-				return "/v1/members/" + member.ID, nil
-			}
-		}
-		if page.NextCursor == nil {
-			return "", fmt.Errorf("%s is not a member of %s; leave the address out for a link that adds an owner", c.Email, account)
-		}
-		query.Set("cursor", *page.NextCursor)
+	members, err := manifest.ListAll[namedView](ctx, c.request, allMembers.path, account)
+	if err != nil {
+		return "", err
 	}
+	for _, member := range members {
+		if strings.EqualFold(member.Email, strings.TrimSpace(c.Email)) {
+			return allMembers.path + "/" + member.ID, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not a member of %s; leave the address out for a link that adds an owner", c.Email, account)
 }

@@ -48,9 +48,7 @@ func showKeys(keys []identity.Key) {
 
 func showKey(key identity.Key) {
 	showKeys([]identity.Key{key})
-	if key.Note != "" {
-		fmt.Printf("\n%s\n", key.Note)
-	}
+	showNote(key.Note)
 	if key.Secret != "" {
 		fmt.Printf("\nIts secret, shown only now:\n%s\n", key.Secret)
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/toolbooth/toolbooth/cmd/toolbooth/internal/manifest"
 	"github.com/toolbooth/toolbooth/internal/identity"
 	"github.com/toolbooth/toolbooth/internal/ops"
-	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
 type membersCommand struct {
@@ -107,12 +106,7 @@ func (c *membersInvite) Run(ctx context.Context, parent *membersCommand) error {
 		}
 		invited.Data = append(invited.Data, link)
 	}
-	raw, err := rawjson.Marshal(invited)
-	if err != nil {
-		return err
-	}
-	_, err = present(&parent.Client, raw, func(page ops.List[identity.SignInLink]) {
+	return printAs(&parent.Client, invited, func(page ops.List[identity.SignInLink]) {
 		printTable(page.Data, "EMAIL LINK", func(i identity.SignInLink) []any { return []any{i.Email, i.URL} })
 	})
-	return err
 }

@@ -27,8 +27,8 @@ type ShapeFlags struct {
 
 func runPath(id string) string { return "/v1/tools/runs/" + url.PathEscape(id) }
 
-func (f ShapeFlags) readRoute(id string, wait int) string {
-	return "GET " + runPath(id) + "?" + url.Values{"fields": f.Fields, "jq": {f.JQ}, "wait": {fmt.Sprint(wait)}}.Encode()
+func (f ShapeFlags) query(wait int) url.Values {
+	return url.Values{"fields": f.Fields, "jq": {f.JQ}, "wait": {fmt.Sprint(wait)}}
 }
 
 type runCommand struct {
@@ -60,7 +60,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 		if !told {
 			fmt.Fprintf(os.Stderr, "Waiting for %s, which goes on if you stop. %s\n", run.ID, run.ApprovalURL)
 		}
-		raw, err = fetch[json.RawMessage](ctx, &c.Client, c.readRoute(run.ID, 50), nil)
+		raw, err = fetch[json.RawMessage](ctx, &c.Client, "GET "+runPath(run.ID)+"?"+c.query(50).Encode(), nil)
 	}
 	if err != nil {
 		return err
@@ -143,18 +143,7 @@ func (c *runsList) Run(ctx context.Context, parent *runsCommand) error {
 	if c.Format == "" {
 		return list(ctx, &parent.Client, "/v1/tools/runs", query, c.Limit, showRuns)
 	}
-	query.Set("format", c.Format)
-	return parent.printFile(ctx, "GET /v1/tools/runs?"+query.Encode())
-}
-
-func (c *runsCommand) printFile(ctx context.Context, route string) error {
-	file, err := c.open(ctx, route, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	_, err = io.Copy(os.Stdout, file)
-	return err
+	return copyExport(ctx, &parent.Client, "/v1/tools/runs", query, c.Format)
 }
 
 type runsGet struct {
@@ -165,15 +154,12 @@ type runsGet struct {
 }
 
 func (c *runsGet) Run(ctx context.Context, parent *runsCommand) error {
-	if c.Format == "" {
-		return call(ctx, &parent.Client, c.readRoute(c.ID, c.Wait), nil, func(page ops.RunPage) {
-			showResults(page)
-			if page.Input != nil {
-				fmt.Fprintln(os.Stderr, "Input:", plain(string(page.Input)))
-			}
-		})
-	}
-	return parent.printFile(ctx, c.readRoute(c.ID, c.Wait)+"&format="+c.Format)
+	return printReport(ctx, &parent.Client, runPath(c.ID), c.query(c.Wait), c.Format, func(page ops.RunPage) {
+		showResults(page)
+		if page.Input != nil {
+			fmt.Fprintln(os.Stderr, "Input:", plain(string(page.Input)))
+		}
+	})
 }
 
 type runsCancel struct {

@@ -85,7 +85,7 @@ func (c *toolsCheck) check(ctx context.Context, tools *catalog.Catalog, tool *ru
 	case !c.Try && tool.Off != "":
 		return fileReport{Name: tool.ID, Outcome: outcomeOK, Detail: "It is off. " + tool.Off}
 	case !c.Try:
-		return fileReport{Name: tool.ID, Outcome: outcomeOK, Detail: ""}
+		return fileReport{Name: tool.ID, Outcome: outcomeOK}
 	}
 	items, err := tools.Try(ctx, tool.ID, c.Writes)
 	refusal, known := errors.AsType[*fault.Error](err)

@@ -77,11 +77,7 @@ func (c *toolsReset) Run(ctx context.Context, parent *toolsCommand) error {
 type toolsReload struct{}
 
 func (toolsReload) Run(ctx context.Context, parent *toolsCommand) error {
-	type warnedReload struct {
-		reloadView
-		Warnings []string `json:"warnings"`
-	}
-	return call(ctx, &parent.Client, "POST /v1/catalog/reload", nil, func(counts warnedReload) {
+	return call(ctx, &parent.Client, "POST /v1/catalog/reload", nil, func(counts reloadView) {
 		fmt.Printf("Reloaded. Tools: %d, of which %d are off.\n", counts.Tools, counts.Off)
 		for _, warning := range counts.Warnings {
 			fmt.Println(plain(warning))

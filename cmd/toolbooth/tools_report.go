@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/toolbooth/toolbooth/internal/ops"
-	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
 // fileReport is what became of one tool that was checked or imported.
@@ -31,11 +30,7 @@ func (r fileReport) warnedOf(warnings []string) fileReport {
 }
 
 func printReports(c *Client, reports []fileReport) error {
-	raw, err := rawjson.Marshal(ops.List[fileReport]{Data: reports})
-	if err == nil {
-		_, err = present(c, raw, func(all ops.List[fileReport]) {
-			printTable(all.Data, "NAME OUTCOME DETAIL", func(r fileReport) []any { return []any{r.Name, r.Outcome, r.Detail} })
-		})
-	}
-	return err
+	return printAs(c, ops.List[fileReport]{Data: reports}, func(all ops.List[fileReport]) {
+		printTable(all.Data, "NAME OUTCOME DETAIL", func(r fileReport) []any { return []any{r.Name, r.Outcome, r.Detail} })
+	})
 }

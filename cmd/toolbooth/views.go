@@ -7,10 +7,9 @@ import (
 	"github.com/toolbooth/toolbooth/runs"
 )
 
-// toolView is a tool as tools.get gives it. A search gives only the first four fields.
+// toolView is a tool as tools.get gives it. A search gives only the first three fields.
 type toolView struct {
 	ID           string         `json:"id"`
-	Name         string         `json:"name"`
 	Description  string         `json:"description"`
 	Price        billing.Price  `json:"price"`
 	MaxResults   runs.ResultCap `json:"max_results"`
@@ -27,8 +26,9 @@ type toolStatusView struct {
 
 // reloadView is the answer of catalog.reload.
 type reloadView struct {
-	Tools int `json:"tools"`
-	Off   int `json:"off"`
+	Tools    int      `json:"tools"`
+	Off      int      `json:"off"`
+	Warnings []string `json:"warnings"`
 }
 
 // browserRunView is the answer of the operations on a browser run.

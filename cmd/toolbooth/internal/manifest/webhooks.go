@@ -30,16 +30,8 @@ func (w webhook) key() string {
 func webhookOf(view webhooks.Endpoint) stored[webhook] {
 	return stored[webhook]{id: view.ID, entry: webhook{
 		URL: address{shown: view.URL}, Description: strings.TrimSpace(view.Description),
-		Format: shortFormat(view.Format), Events: sortedSet(view.Events), Enabled: optional(&view.Enabled, true),
+		Format: unlessDefault(view.Format, webhooks.JSON), Events: sortedSet(view.Events), Enabled: optional(&view.Enabled, true),
 	}}
-}
-
-// shortFormat leaves the default out.
-func shortFormat(format string) string {
-	if format == webhooks.JSON {
-		return ""
-	}
-	return format
 }
 
 type webhookRequest struct {
@@ -61,7 +53,7 @@ func (s *scope) planWebhooks(list place, wanted []webhook, existing []stored[web
 			s.tidyAddress(at.in("url"), &want.URL)
 			s.tidyText(at.in("description"), &want.Description, 0, 500)
 			checkChoice(s.Plan, at.in("format"), want.Format, webhooks.JSON, webhooks.Slack, webhooks.Teams)
-			want.Format = shortFormat(want.Format)
+			want.Format = unlessDefault(want.Format, webhooks.JSON)
 			for i, event := range want.Events {
 				checkChoice(s.Plan, at.in("events").in(i), cmp.Or(event, " "), outbox.Types...)
 			}
