@@ -177,3 +177,13 @@ func (c *Client) account(ctx context.Context, named string) string {
 	}
 	return ""
 }
+
+// AccountClient is a Client for commands about one account.
+type AccountClient struct {
+	Client
+	Account string `help:"A name or id. For the operator, when there are several accounts."`
+}
+
+func (c *AccountClient) query(ctx context.Context) url.Values {
+	return url.Values{"account_id": {c.account(ctx, c.Account)}}
+}

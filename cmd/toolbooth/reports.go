@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/toolbooth/toolbooth/internal/finance/notices"
 	"github.com/toolbooth/toolbooth/internal/finance/reports"
 )
 
@@ -79,36 +80,6 @@ func (c *reportCommand) Run(ctx context.Context) error {
 	})
 }
 
-type statementCommand struct {
-	Client
-	Account string `help:"For the operator, when there are several accounts."`
-	Month   string `help:"Such as 2026-12. Default: this month so far."`
-	Team    string `help:"That team's statement, by name or id, in place of the account's."`
-	Format  string `help:"csv: write that file to standard output."`
-}
-
-func (c *statementCommand) Run(ctx context.Context) error {
-	if c.Team != "" {
-		return c.runForTeam(ctx)
-	}
-	query := url.Values{"account_id": {c.account(ctx, c.Account)}, "month": {c.Month}}
-	return printReport(ctx, &c.Client, "/v1/reports/statement", query, c.Format, func(statement reports.Statement) {
-		printTable([]reports.Statement{statement}, "ACCOUNT MONTH OPENING CREDITS CHARGES REFUNDS ADJUSTMENTS CLOSING",
-			func(s reports.Statement) []any {
-				return []any{s.AccountName, s.Month, s.Opening, s.Credits, s.Charges, s.Refunds, s.Adjustments, s.Closing}
-			})
-		if plan := statement.PlanEntries; !plan.IsZero() {
-			fmt.Println("\nThe closing balance also counts:")
-			printTable([]reports.PlanEntries{plan}, "FEES INCLUDED EXPIRED DISCOUNTS ROUNDING", func(p reports.PlanEntries) []any {
-				return []any{p.Fees, p.Included, p.Expired, p.Discounts, p.Rounding}
-			})
-		}
-		if !statement.Closed {
-			fmt.Println("The month is not over, so these figures may change.")
-		}
-	})
-}
-
 type marginCommand struct {
 	Client
 	SpanFlags
@@ -134,5 +105,26 @@ func (c *marginCommand) Run(ctx context.Context) error {
 			}
 			return append(names, r.Runs, r.Revenue, r.Cost, r.Margin, r.UnpaidRuns, r.Unpaid)
 		})
+	})
+}
+
+type forecastCommand struct {
+	Client
+	Account string `help:"For the operator, when there are several accounts."`
+}
+
+func (c *forecastCommand) Run(ctx context.Context) error {
+	query := url.Values{"account_id": {c.account(ctx, c.Account)}}
+	return printReport(ctx, &c.Client, "/v1/reports/forecast", query, "", func(f reports.Forecast) {
+		fmt.Printf("%s is spent this month, which is heading for %s.\n", f.Spent.Dollars(), notices.About(f.Projected))
+		if f.FundsEnd != nil {
+			fmt.Printf("The available money would run out on %s.\n", *f.FundsEnd)
+		}
+		if len(f.Limits) > 0 {
+			printTable(f.Limits, "KIND NAME SPENT LIMIT PERIOD REACHED_ON", func(l reports.LimitForecast) []any {
+				return []any{l.Kind, l.Name, l.Spent, l.Limit, l.Period, *cmp.Or(l.ReachedOn, new(""))}
+			})
+		}
+		fmt.Println(f.Method)
 	})
 }

@@ -31,12 +31,6 @@ func showRule(rule rules.Rule) {
 	showNote(rule.Note)
 }
 
-func showNote(note string) {
-	if note != "" {
-		fmt.Printf("\n%s\n", plain(note))
-	}
-}
-
 type rulesList struct {
 	Limit int `default:"1000" help:"The most to list."`
 }

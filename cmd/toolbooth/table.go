@@ -25,6 +25,12 @@ func printTable[Item any](items []Item, headings string, row func(Item) []any) {
 	_ = table.Flush()
 }
 
+func showNote(note string) {
+	if note != "" {
+		fmt.Printf("\n%s\n", plain(note))
+	}
+}
+
 func cell(value any) string {
 	switch value := value.(type) {
 	case usd.Amount:

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/url"
 
 	"github.com/toolbooth/toolbooth/internal/identity"
 )
@@ -15,16 +14,6 @@ type PeopleCommands struct {
 	Rules    rulesCommand    `cmd:"" help:"Deny, hold, redact or check calls."`
 	Refusals refusalsCommand `cmd:"" help:"List the calls that a limit or a rule refused."`
 	Audit    auditCommand    `cmd:"" help:"List administrative changes, newest first."`
-}
-
-// AccountClient is a Client for commands about one account.
-type AccountClient struct {
-	Client
-	Account string `help:"A name or id. For the operator, when there are several accounts."`
-}
-
-func (c *AccountClient) query(ctx context.Context) url.Values {
-	return url.Values{"account_id": {c.account(ctx, c.Account)}}
 }
 
 type teamsCommand struct {

@@ -1,14 +1,12 @@
 package manifest
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/toolbooth/toolbooth/internal/api/usd"
 	"github.com/toolbooth/toolbooth/internal/finance/plans"
 	"github.com/toolbooth/toolbooth/internal/gateway"
-	"github.com/toolbooth/toolbooth/internal/identity/accounts"
 	"github.com/toolbooth/toolbooth/internal/ops"
 )
 
@@ -89,58 +87,4 @@ func (p *Plan) tidyPlanName(at place, name *string) {
 	} else if *name != "" {
 		p.refuse(at, "There is no plan %.100q in the file. Add it to plans, or correct the name.", *name)
 	}
-}
-
-const usualPaymentDays = 30
-
-// seller is who issues invoices.
-type seller struct {
-	accounts.BillingDetails
-	Note        string `json:"note,omitempty"`
-	PaymentDays *int   `json:"payment_days,omitempty"`
-}
-
-func (s seller) label() string { return cmp.Or(s.Name, "Toolbooth") }
-func (s seller) key() string   { return "" }
-
-func (s *scope) planSeller(want *seller) {
-	if want == nil && !s.Prune {
-		return
-	}
-	kind[seller]{
-		noun: "seller",
-		check: func(at place, want, _ *seller) {
-			s.checkBillingDetails(at, &want.BillingDetails)
-			s.tidyText(at.in("note"), &want.Note, 0, 2000)
-			s.checkRange(at.in("payment_days"), want.PaymentDays, 0, 365)
-			want.PaymentDays = optional(want.PaymentDays, usualPaymentDays)
-		},
-		write: func(ctx context.Context, _ place, want seller, _ *stored[seller]) error {
-			return s.api(ctx, "PATCH /v1/seller", struct {
-				Name        string `json:"name"`
-				Address     string `json:"address"`
-				TaxID       string `json:"tax_id"`
-				Email       string `json:"email"`
-				Note        string `json:"note"`
-				PaymentDays int    `json:"payment_days"`
-			}{want.Name, want.Address, want.TaxID, want.Email, want.Note, orDefault(want.PaymentDays, usualPaymentDays)}, &struct{}{})
-		},
-	}.plan(s, "/seller", cmp.Or(want, &seller{}), &stored[seller]{entry: s.seller})
-}
-
-func (p *Plan) checkBillingDetails(at place, details *accounts.BillingDetails) {
-	p.tidyText(at.in("name"), &details.Name, 0, 200)
-	p.tidyText(at.in("address"), &details.Address, 0, 1000)
-	p.tidyText(at.in("tax_id"), &details.TaxID, 0, 100)
-	p.tidyText(at.in("email"), &details.Email, 0, 254)
-	p.refuseIf(at.in("email"), details.Check("It"))
-}
-
-func (in *installation) readInvoicing(ctx context.Context) (err error) {
-	if in.pricePlans, err = readAll(ctx, in.api, "/v1/plans", "", pricePlanOf); err != nil {
-		return err
-	}
-	err = in.api(ctx, "GET /v1/seller", nil, &in.seller)
-	in.seller.PaymentDays = optional(in.seller.PaymentDays, usualPaymentDays)
-	return err
 }

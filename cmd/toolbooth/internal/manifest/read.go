@@ -71,6 +71,15 @@ func readInstallation(ctx context.Context, api API) (_ *installation, err error)
 	return in, err
 }
 
+func (in *installation) readInvoicing(ctx context.Context) (err error) {
+	if in.pricePlans, err = readAll(ctx, in.api, "/v1/plans", "", pricePlanOf); err != nil {
+		return err
+	}
+	err = in.api(ctx, "GET /v1/seller", nil, &in.seller)
+	in.seller.PaymentDays = optional(in.seller.PaymentDays, usualPaymentDays)
+	return err
+}
+
 var errNotAdmin = errors.New("this key does not manage the account's servers and toolsets; " +
 	"use one of the account's own or an admin's, with the scopes account, servers and secrets")
 
