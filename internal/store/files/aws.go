@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -83,9 +84,7 @@ func loadAWSProfiles() (awsProfiles, error) {
 
 func (p awsProfiles) get(name string) map[string]string {
 	profile := p.files.Section("profile " + name).KeysHash()
-	for key, value := range p.files.Section(name).KeysHash() {
-		profile[key] = value
-	}
+	maps.Copy(profile, p.files.Section(name).KeysHash())
 	return profile
 }
 

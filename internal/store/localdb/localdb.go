@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/isolation/tether"
 )
 
@@ -176,9 +177,7 @@ func (s *Server) relaunch(life context.Context) *tether.Process {
 		if err == nil {
 			return postgres
 		}
-		select {
-		case <-life.Done():
-		case <-time.After(restartPause):
+		if pause.For(life, restartPause) == nil {
 			slog.Error("the embedded PostgreSQL did not start; trying again", "error", err)
 		}
 	}

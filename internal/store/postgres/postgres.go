@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -80,26 +78,4 @@ func connect(ctx context.Context, config *pgxpool.Config) (*pgxpool.Pool, error)
 		return nil, fmt.Errorf("cannot reach PostgreSQL; check TOOLBOOTH_DATABASE_URL: %w", err)
 	}
 	return pool, nil
-}
-
-// UUID writes uuid.Nil as NULL. It is also pgx's fast path, which a bare uuid.UUID misses.
-func UUID(id uuid.UUID) pgtype.UUID { return pgtype.UUID{Bytes: id, Valid: id != uuid.Nil} }
-
-// SparseColumn is Column for a field that is usually its zero value. If it is so in every row,
-// the whole array is NULL, which costs nothing to send, and unnest gives NULL for each row.
-func SparseColumn[Row any, Value comparable](rows []Row, field func(Row) Value) pgtype.FlatArray[Value] {
-	var zero Value
-	if !slices.ContainsFunc(rows, func(row Row) bool { return field(row) != zero }) {
-		return nil
-	}
-	return Column(rows, field)
-}
-
-// Column turns one field of many rows into an array parameter for unnest.
-func Column[Row, Value any](rows []Row, field func(Row) Value) pgtype.FlatArray[Value] {
-	values := make([]Value, len(rows))
-	for i, row := range rows {
-		values[i] = field(row)
-	}
-	return values
 }

@@ -17,6 +17,15 @@ func Select[Row any](ctx context.Context, db DB, scan pgx.RowToFunc[Row], sql st
 	return pgx.CollectRows(rows, scan)
 }
 
+// One is Select for a single row. Without one, the error is pgx.ErrNoRows.
+func One[Row any](ctx context.Context, db DB, scan pgx.RowToFunc[Row], sql string, args ...any) (row Row, err error) {
+	rows, err := db.Query(ctx, sql, args...)
+	if err != nil {
+		return row, err
+	}
+	return pgx.CollectOneRow(rows, scan)
+}
+
 // Where collects optional conditions. Leaving one out of the SQL, unlike "$1 IS NULL OR …", keeps indexes usable.
 type Where struct {
 	conditions []string
@@ -46,13 +55,4 @@ func (w *Where) SQL() string {
 		return ""
 	}
 	return " WHERE " + strings.Join(w.conditions, " AND ")
-}
-
-// One is Select for a single row. Without one, the error is pgx.ErrNoRows.
-func One[Row any](ctx context.Context, db DB, scan pgx.RowToFunc[Row], sql string, args ...any) (row Row, err error) {
-	rows, err := db.Query(ctx, sql, args...)
-	if err != nil {
-		return row, err
-	}
-	return pgx.CollectOneRow(rows, scan)
 }

@@ -62,10 +62,8 @@ func decode(encoded []byte) frame {
 type Node struct {
 	ID uuid.UUID
 
-	bus  *bus.Bus
-	keys *keyring.Keyring
-	// alone means that there are no other nodes.
-	alone    bool
+	bus      *bus.Bus
+	keys     *keyring.Keyring
 	accepted chan net.Conn
 	closing  chan struct{}
 	close    func()
@@ -78,7 +76,7 @@ type Node struct {
 // New returns a node that answers once Run is called.
 func New(messages *bus.Bus, keys *keyring.Keyring) *Node {
 	n := &Node{
-		ID: uuid.New(), bus: messages, keys: keys, alone: !messages.IsShared(),
+		ID: uuid.New(), bus: messages, keys: keys,
 		accepted: make(chan net.Conn, 128), closing: make(chan struct{}), links: map[uuid.UUID]*link{}, gone: map[uuid.UUID]bool{},
 	}
 	n.close = sync.OnceFunc(func() { close(n.closing) })
@@ -159,7 +157,7 @@ func (n *Node) send(to uuid.UUID, f frame) error {
 // Dial fails with ErrGone, or with UNAVAILABLE when Redis is away.
 func (n *Node) Dial(to uuid.UUID) (net.Conn, error) {
 	n.mutex.Lock()
-	if n.alone || n.gone[to] {
+	if !n.bus.IsShared() || n.gone[to] {
 		n.mutex.Unlock()
 		return nil, ErrGone
 	}
@@ -174,17 +172,19 @@ func (n *Node) Dial(to uuid.UUID) (net.Conn, error) {
 	if fault.Is(err, fault.Unavailable) {
 		return nil, err
 	}
-	n.markGone(to, true)
-	time.AfterFunc(goneFor, func() { n.markGone(to, false) })
+	n.markGone(to)
 	return nil, ErrGone
 }
 
-func (n *Node) markGone(node uuid.UUID, gone bool) {
+func (n *Node) markGone(node uuid.UUID) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	if n.gone[node] = gone; !gone {
+	n.gone[node] = true
+	time.AfterFunc(goneFor, func() {
+		n.mutex.Lock()
+		defer n.mutex.Unlock()
 		delete(n.gone, node)
-	}
+	})
 }
 
 // Accept returns the next connection from another node.
