@@ -86,9 +86,12 @@ func (s *Store) Close() error { return s.bucket.Close() }
 // Put stores content, which the caller bounds. The name is only what a download is saved as,
 // and may come from anyone. An empty contentType is sniffed.
 func (s *Store) Put(ctx context.Context, name, contentType string, content io.Reader) (File, error) {
-	file := File{ID: ids.New(), Name: cleanName(name), ContentType: contentType}
+	return s.write(ctx, File{ID: ids.New(), Name: cleanName(name), ContentType: contentType}, content)
+}
+
+func (s *Store) write(ctx context.Context, file File, content io.Reader) (File, error) {
 	var err error
-	if file.Bytes, err = s.bucket.Put(ctx, key(file.ID), contentType, content); err != nil {
+	if file.Bytes, err = s.bucket.Put(ctx, key(file.ID), file.ContentType, content); err != nil {
 		return File{}, fault.Away(service, err)
 	}
 	return file, nil

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"context"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -11,9 +12,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/iotest"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/store/keyring"
@@ -130,6 +134,24 @@ func TestSweepIsBoundedAndAFailedPutLeavesNothing(t *testing.T) {
 		if deleted, err := store.sweep(t.Context(), 2); deleted != want || err != nil {
 			t.Errorf("swept %d, want %d: %v", deleted, want, err)
 		}
+	}
+}
+
+// fullBucket can still be read.
+type fullBucket struct{ Bucket }
+
+func (fullBucket) Put(context.Context, string, string, io.Reader) (int64, error) {
+	return 0, syscall.ENOSPC
+}
+
+func TestAStoreThatCannotWriteIsUnavailable(t *testing.T) {
+	store := newStore(t, "")
+	original := put(t, store, "a", "", "a")
+	store.bucket = fullBucket{store.bucket}
+	_, putErr := store.Put(t.Context(), "b", "", strings.NewReader("b"))
+	_, _, variantErr := store.Variant(t.Context(), uuid.Nil, original, func(content []byte) ([]byte, error) { return content, nil })
+	if !fault.Is(putErr, fault.Unavailable) || !fault.Is(variantErr, fault.Unavailable) {
+		t.Errorf("a file gave %v, and a variant %v", putErr, variantErr)
 	}
 }
 

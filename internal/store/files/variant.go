@@ -24,7 +24,7 @@ func (s *Store) Variant(ctx context.Context, run uuid.UUID, original File, deriv
 			content, err = derive(content)
 		}
 		if err == nil {
-			_, err = s.bucket.Put(ctx, key(variant.ID), variant.ContentType, bytes.NewReader(content))
+			_, err = s.write(ctx, variant, bytes.NewReader(content))
 		}
 		if err == nil {
 			s.assign(ctx, variant.ID, run)
