@@ -1,24 +1,13 @@
-//go:build unix
-
 package documents
 
 import (
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
+	"github.com/toolbooth/toolbooth/webtools/internal/cputime"
 	"github.com/toolbooth/toolbooth/webtools/internal/extract"
 )
-
-func cpuTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		b.Fatal(err)
-	}
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
 
 func slidesOf(shapes string) []byte {
 	return zipOf("_rels/.rels", relationships("officeDocument", "ppt/p.xml"), "ppt/_rels/p.xml.rels", relationships("slide", "s.xml"),
@@ -55,13 +44,12 @@ func BenchmarkFileSize(b *testing.B) {
 				for i := range count {
 					fmt.Fprintf(&units, shape.unit, i)
 				}
-				file, start := shape.file(units.String()), cpuTime(b)
-				for b.Loop() {
+				file := shape.file(units.String())
+				cputime.Loop(b, 1, "file", func() {
 					if document, err := shape.read(file); err != nil || len(document.Markdown) < count {
 						b.Fatal(len(document.Markdown), err)
 					}
-				}
-				b.ReportMetric((cpuTime(b)-start).Seconds()*1000/float64(b.N), "cpu-ms/file")
+				})
 			})
 		}
 	}

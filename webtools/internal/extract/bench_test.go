@@ -1,36 +1,17 @@
-//go:build unix
-
 package extract
 
 import (
 	"fmt"
 	"net/url"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
+
+	"github.com/toolbooth/toolbooth/webtools/internal/cputime"
 )
-
-// cpuTime counts every thread, so the garbage collector too.
-func cpuTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		b.Fatal(err)
-	}
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-func reportCPU(b *testing.B, pages int, work func()) {
-	start := cpuTime(b)
-	for b.Loop() {
-		work()
-	}
-	b.ReportMetric((cpuTime(b)-start).Seconds()*1000/float64(b.N*pages), "cpu-ms/page")
-}
 
 func BenchmarkCorpus(b *testing.B) {
 	samples := loadCorpus(b)
-	reportCPU(b, len(samples), func() {
+	cputime.Loop(b, len(samples), "page", func() {
 		for _, s := range samples {
 			s.markdown()
 		}
@@ -57,7 +38,7 @@ func BenchmarkPageSize(b *testing.B) {
 				fmt.Fprintf(&page, shape.unit, i)
 			}
 			b.Run(fmt.Sprintf("%s/%dkB", shape.name, size/1000), func(b *testing.B) {
-				reportCPU(b, 1, func() {
+				cputime.Loop(b, 1, "page", func() {
 					must(HTML(strings.NewReader(page.String()), &url.URL{Scheme: "https", Host: "example.com"}))
 				})
 			})

@@ -1,5 +1,3 @@
-//go:build unix
-
 package extract
 
 import (
@@ -16,6 +14,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/toolbooth/toolbooth/webtools/internal/cputime"
 )
 
 var wcxbDir = flag.String("wcxb", "", "the dev folder of the Web Content Extraction Benchmark")
@@ -34,9 +34,9 @@ func BenchmarkWCXB(b *testing.B) {
 		var spent time.Duration
 		for _, labels := range must(filepath.Glob(filepath.Join(*wcxbDir, "ground-truth", "*.json"))) {
 			s := readWCXB(labels)
-			start := cpuTime(b)
+			start := cputime.Used(b)
 			markdown := s.markdown()
-			spent += cpuTime(b) - start
+			spent += cputime.Used(b) - start
 			groups := []string{"F1", s.Kind}
 			if site := siteOf(s.URL); !tunedOn[site] && sha256.Sum256([]byte(site))[0]%4 == 0 {
 				groups = append(groups, "held-out")

@@ -1,23 +1,13 @@
-//go:build unix
-
 package pdf
 
 import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
-)
 
-func cpuTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		b.Fatal(err)
-	}
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
+	"github.com/toolbooth/toolbooth/webtools/internal/cputime"
+)
 
 // tableOf draws rows of five cells, with or without their borders.
 func tableOf(rows int, ruled bool) string {
@@ -47,13 +37,12 @@ func BenchmarkFileSize(b *testing.B) {
 		for _, count := range []int{50, 500} {
 			b.Run(fmt.Sprint(shape.name, "/", count), func(b *testing.B) {
 				read(b, pdfOf("", "")) // Compiles PDFium.
-				file, start := pdfOf("", shape.pages(count)...), cpuTime(b)
-				for b.Loop() {
+				file := pdfOf("", shape.pages(count)...)
+				cputime.Loop(b, 1, "file", func() {
 					if text := read(b, file); len(text) < 100*count {
 						b.Fatal(text)
 					}
-				}
-				b.ReportMetric((cpuTime(b)-start).Seconds()*1000/float64(b.N), "cpu-ms/file")
+				})
 			})
 		}
 	}
