@@ -5,7 +5,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/JohannesKaufmann/dom"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -146,19 +145,7 @@ func (b *box) isFlow() bool {
 	})
 }
 
-func isHeading(node *html.Node) bool {
-	return node.Type == html.ElementNode && dom.NameIsHeading(node.Data)
-}
-
 func (b *box) isBlock() bool { return isBlock(b.node) }
-
-func isBlock(node *html.Node) bool {
-	switch node.DataAtom {
-	case atom.Td, atom.Th, atom.Tr, atom.Body, atom.Summary, atom.Caption, atom.Center, atom.Noscript:
-		return true
-	}
-	return node.Type == html.ElementNode && dom.NameIsBlockNode(node.Data)
-}
 
 // weight is how much a reader would miss the box: sentences count most, and bare links least.
 func (a *amounts) weight() float64 {

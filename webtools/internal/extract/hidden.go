@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/JohannesKaufmann/dom"
+	"golang.org/x/net/html"
 )
 
 var foldable = regexp.MustCompile(`(?i)accordion|collaps|tabpanel|tab-?(pane|content)|faq|answer|expand|spoiler|region`)
@@ -12,6 +13,35 @@ var foldable = regexp.MustCompile(`(?i)accordion|collaps|tabpanel|tab-?(pane|con
 // dropHidden spares what a click unfolds, and pages that stay hidden until their scripts have run.
 func dropHidden(page *box) {
 	page.prune(func(b *box) bool { return b.code == 0 && isHidden(b.node) && !awaitsScripts(b, page) && !isFolded(b) })
+}
+
+// isHidden reads only the element itself; style sheets are not fetched.
+func isHidden(node *html.Node) bool {
+	for _, attr := range node.Attr {
+		switch attr.Key {
+		case "hidden":
+			return attr.Val != "until-found"
+		case "aria-hidden":
+			if attr.Val == "true" {
+				return true
+			}
+		case "style":
+			style := strings.ReplaceAll(attr.Val, " ", "")
+			if strings.Contains(style, "display:none") || strings.Contains(style, "visibility:hidden") {
+				return true
+			}
+		case "class":
+			// "hidden md:block" is hidden on telephones only.
+			if !strings.Contains(attr.Val, ":") && !strings.Contains(attr.Val, "-block") && !strings.Contains(attr.Val, "-flex") {
+				for class := range strings.FieldsSeq(attr.Val) {
+					if class == "hidden" || class == "hide" || class == "d-none" || class == "is-hidden" {
+						return true
+					}
+				}
+			}
+		}
+	}
+	return false
 }
 
 func awaitsScripts(b, page *box) bool {

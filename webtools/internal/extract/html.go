@@ -1,4 +1,4 @@
-// Package extract turns a web page or a PDF into its title and main text, as Markdown.
+// Package extract turns a web page into its title and main text, as Markdown.
 // It is for workers: only they bound its memory and time.
 package extract
 
@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"io"
 	"net/url"
-	"strings"
 
 	"github.com/JohannesKaufmann/dom"
 	"golang.org/x/net/html"
@@ -57,32 +56,4 @@ func HTML(page io.Reader, address *url.URL) (Document, error) {
 	}
 	document.Markdown, err = markdown(content, facts.base)
 	return document, err
-}
-
-func attribute(node *html.Node, name string) string { return dom.GetAttributeOr(node, name, "") }
-
-// wrapperClass reads only the start of an element's attributes, because each of its children may ask.
-func wrapperClass(node *html.Node) string {
-	const attributes, classBytes = 16, 200
-	for _, attr := range node.Attr[:min(len(node.Attr), attributes)] {
-		if attr.Key == "class" {
-			return attr.Val[:min(len(attr.Val), classBytes)]
-		}
-	}
-	return ""
-}
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// dropChildren removes every descendant that unwanted picks, outermost first.
-func dropChildren(parent *html.Node, unwanted func(*html.Node) bool) {
-	var next *html.Node
-	for node := parent.FirstChild; node != nil; node = next {
-		next = node.NextSibling
-		if unwanted(node) {
-			parent.RemoveChild(node)
-		} else {
-			dropChildren(node, unwanted)
-		}
-	}
 }

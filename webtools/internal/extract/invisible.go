@@ -10,7 +10,7 @@ import (
 // noscriptChars tells a page's stand-in text from a plea to enable scripts.
 const noscriptChars = 400
 
-// dropInvisible removes what nobody reads: code for the browser, controls, and hidden text.
+// dropInvisible removes what nobody reads: code for the browser, controls, and text for screen readers.
 func dropInvisible(root *html.Node) {
 	dropChildren(root, func(node *html.Node) bool {
 		if node.Type != html.ElementNode {
@@ -36,47 +36,6 @@ func isForScreenReaders(node *html.Node) bool {
 		if class == "sr-only" || class == "offscreen" || class == "show-for-sr" || class == "a11y" ||
 			strings.Contains(class, "isually") || strings.Contains(class, "screen-reader") || strings.Contains(class, "screenreader") {
 			return node.DataAtom != atom.H1
-		}
-	}
-	return false
-}
-
-// isHidden reads only the element itself; style sheets are not fetched.
-func isHidden(node *html.Node) bool {
-	for _, attr := range node.Attr {
-		switch attr.Key {
-		case "hidden":
-			return attr.Val != "until-found"
-		case "aria-hidden":
-			if attr.Val == "true" {
-				return true
-			}
-		case "style":
-			style := strings.ReplaceAll(attr.Val, " ", "")
-			if strings.Contains(style, "display:none") || strings.Contains(style, "visibility:hidden") {
-				return true
-			}
-		case "class":
-			// "hidden md:block" is hidden on telephones only.
-			if !strings.Contains(attr.Val, ":") && !strings.Contains(attr.Val, "-block") && !strings.Contains(attr.Val, "-flex") {
-				for class := range strings.FieldsSeq(attr.Val) {
-					if class == "hidden" || class == "hide" || class == "d-none" || class == "is-hidden" {
-						return true
-					}
-				}
-			}
-		}
-	}
-	return false
-}
-
-func hasChars(node *html.Node, wanted int) bool {
-	for child := range node.Descendants() {
-		if child.Type == html.TextNode {
-			wanted -= countChars(child.Data)
-			if wanted <= 0 {
-				return true
-			}
 		}
 	}
 	return false

@@ -3,9 +3,7 @@ package extract
 import (
 	"regexp"
 	"slices"
-	"strings"
 
-	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
 
@@ -76,21 +74,4 @@ func isFrame(b, page *box) bool {
 		isBelieved := isCertain(label) || label == "footer" || label == "navbar"
 		return isBelieved && purposes[label] == furniture && (b.titles == 0 || label == "<landmark>")
 	})
-}
-
-// looseText leaves out the blocks inside.
-func looseText(node *html.Node) string {
-	var text strings.Builder
-	var collect func(*html.Node)
-	collect = func(parent *html.Node) {
-		for child := range parent.ChildNodes() {
-			if child.Type == html.TextNode {
-				text.WriteString(child.Data)
-			} else if !isBlock(child) {
-				collect(child)
-			}
-		}
-	}
-	collect(node)
-	return text.String()
 }

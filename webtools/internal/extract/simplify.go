@@ -46,7 +46,7 @@ func (s *simplifier) simplify(parent *html.Node, nesting int) {
 			}
 		}
 		if isGlued(node, next) {
-			parent.InsertBefore(&html.Node{Type: html.TextNode, Data: " "}, next)
+			parent.InsertBefore(textNode(" "), next)
 		}
 		s.simplify(node, depth)
 	}
@@ -142,46 +142,4 @@ func simplifyCode(pre *html.Node) {
 	if match := codeLanguage.FindStringSubmatch(classes); match != nil {
 		pre.Attr = []html.Attribute{{Key: "class", Val: "language-" + match[1]}}
 	}
-}
-
-// textOf keeps the line breaks that <br> and blocks stand for.
-func textOf(root *html.Node) string {
-	var text []byte
-	var collect func(*html.Node)
-	collect = func(node *html.Node) {
-		if node.Type == html.TextNode {
-			text = append(text, node.Data...)
-		}
-		for child := range node.ChildNodes() {
-			collect(child)
-		}
-		if node.DataAtom == atom.Br || isBlock(node) && len(text) > 0 && text[len(text)-1] != '\n' {
-			text = append(text, '\n')
-		}
-	}
-	collect(root)
-	return string(text)
-}
-
-func setText(node *html.Node, text string) {
-	dropChildren(node, func(*html.Node) bool { return true })
-	node.AppendChild(&html.Node{Type: html.TextNode, Data: text})
-}
-
-func textNode(text string) *html.Node { return &html.Node{Type: html.TextNode, Data: text} }
-
-// element takes its children from wherever they are.
-func element(tag atom.Atom, children ...*html.Node) *html.Node {
-	node := rename(&html.Node{Type: html.ElementNode}, tag)
-	for _, child := range children {
-		dom.RemoveNode(child)
-		node.AppendChild(child)
-	}
-	return node
-}
-
-func rename(node *html.Node, tag atom.Atom) *html.Node {
-	node.DataAtom = tag
-	node.Data = tag.String()
-	return node
 }

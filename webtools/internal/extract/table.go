@@ -38,8 +38,8 @@ func simplifyTable(table *html.Node) (empty int) {
 		covered += across * down
 		widths[cell.Parent] += across
 		for _, node := range dom.FindAllNodes(cell, func(node *html.Node) bool { return isBlock(node) || node.DataAtom == atom.Br }) {
-			node.Parent.InsertBefore(&html.Node{Type: html.TextNode, Data: " "}, node)
-			node.Parent.InsertBefore(&html.Node{Type: html.TextNode, Data: " "}, node.NextSibling)
+			node.Parent.InsertBefore(textNode(" "), node)
+			node.Parent.InsertBefore(textNode(" "), node.NextSibling)
 			rename(node, atom.Span)
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"iter"
 	"strings"
 	"unicode"
-
-	"golang.org/x/net/html"
 )
 
 func wordsOf(text string) iter.Seq[string] {
@@ -46,16 +44,4 @@ func shareAmong(text string, set map[string]bool) float64 {
 		return 1
 	}
 	return float64(found) / float64(words)
-}
-
-// spacedText keeps the words of neighbouring elements apart.
-func spacedText(root *html.Node) string {
-	var text strings.Builder
-	for node := range root.Descendants() {
-		if node.Type == html.TextNode {
-			text.WriteString(node.Data)
-			text.WriteByte(' ')
-		}
-	}
-	return text.String()
 }
