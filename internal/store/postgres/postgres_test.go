@@ -40,7 +40,7 @@ func TestNodesThatStartTogetherAllMigrate(t *testing.T) {
 }
 
 func TestANewerDatabaseIsRefusedByName(t *testing.T) {
-	pool := testenv.Pool(t, testenv.Database(t))
+	pool := testenv.Pool(t, testenv.MigratedDatabase(t))
 	mustExec(t, pool, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, true)`)
 	err := postgres.Migrate(t.Context(), pool)
 	if err == nil || !strings.Contains(err.Error(), "version 999") || !strings.Contains(err.Error(), "Toolbooth "+version.Number) {
@@ -58,7 +58,7 @@ func TestABadURLIsNamedWithoutItsPassword(t *testing.T) {
 }
 
 func TestAFailedTransactionLeavesNothing(t *testing.T) {
-	pool := testenv.Pool(t, testenv.Database(t))
+	pool := testenv.Pool(t, testenv.MigratedDatabase(t))
 	err := postgres.Transact(t.Context(), pool, func(db postgres.DB) error {
 		if held := pool.Stat().AcquiredConns(); held > 0 {
 			t.Errorf("%d connections are held before the first statement", held)

@@ -7,7 +7,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/toolbooth/toolbooth/internal/api/ids"
-	"github.com/toolbooth/toolbooth/internal/store/postgres"
 	"github.com/toolbooth/toolbooth/internal/store/receipts"
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
@@ -15,14 +14,7 @@ import (
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestAPageOfLargeReceiptsEndsEarlyAndLosesNone(t *testing.T) {
-	pool, err := postgres.Open(t.Context(), testenv.Database(t))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer pool.Close()
-	if err := postgres.Migrate(t.Context(), pool); err != nil {
-		t.Fatal(err)
-	}
+	pool := testenv.Pool(t, testenv.Database(t))
 	actor := ids.New()
 	var batch pgx.Batch
 	for i := range 5 {

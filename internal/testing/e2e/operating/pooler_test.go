@@ -16,11 +16,7 @@ func TestBehindPgBouncerAsAnOrdinaryRole(t *testing.T) {
 		return upstream.Options("TOOLBOOTH_DATABASE_URL="+pooled, "TOOLBOOTH_DIRECT_DATABASE_URL="+direct)
 	}
 	for wrong, phrase := range map[string]string{"": "set TOOLBOOTH_DIRECT_DATABASE_URL", testenv.Database(t): "different databases"} {
-		err := e2e.New(t, with(wrong)).TryStart()
-		if err == nil {
-			t.Fatalf("it started with the direct URL %q", wrong)
-		}
-		e2e.WantPhrases(t, err.Error(), phrase)
+		wantNoStart(t, e2e.New(t, with(wrong)), phrase)
 	}
 
 	n := e2e.Start(t, with(direct))
@@ -33,7 +29,5 @@ func TestBehindPgBouncerAsAnOrdinaryRole(t *testing.T) {
 	if _, statuses = e2e.AtOnce(20, func(int) e2e.Reply { return n.Operator(t).Get("/v1/reports/spend") }); statuses[200] != 20 {
 		t.Errorf("20 reports answered %v", statuses)
 	}
-	if output, err := n.CLI("", "backup", filepath.Join(t.TempDir(), "backup")); err != nil {
-		t.Errorf("backup: %v\n%s", err, output)
-	}
+	cli(t, n, "backup", filepath.Join(t.TempDir(), "backup"))
 }

@@ -30,7 +30,7 @@ func TestNodesThatStartTogetherOnAnEmptyDatabaseAllServe(t *testing.T) {
 
 func TestAnOlderBinaryRefusesANewerDatabase(t *testing.T) {
 	t.Parallel()
-	n := e2e.New(t, e2e.Options{Env: []string{"TOOLBOOTH_DATABASE_URL=" + testenv.Database(t)}})
+	n := e2e.New(t, e2e.Options{Env: []string{"TOOLBOOTH_DATABASE_URL=" + testenv.MigratedDatabase(t)}})
 	if _, err := testenv.Pool(t, n.Setting("TOOLBOOTH_DATABASE_URL")).
 		Exec(t.Context(), `INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, true)`); err != nil {
 		t.Fatal(err)

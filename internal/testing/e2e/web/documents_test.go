@@ -28,6 +28,10 @@ func sampleFile(t *testing.T, name string) string {
 	return string(content)
 }
 
+func (s *site) publishSample(t *testing.T, name string) string {
+	return s.publish(name, file("text/html", sampleFile(t, name)))
+}
+
 const wordType = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
 func (f fetching) documents(t *testing.T) {

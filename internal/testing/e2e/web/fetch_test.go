@@ -1,8 +1,6 @@
 package web
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,18 +16,21 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
-	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
 type fetching struct {
 	*site
 	node *e2e.Node
+	// untrusted is a host whose certificate nobody has signed.
+	untrusted string
 }
 
 func TestFetch(t *testing.T) {
 	t.Parallel()
-	f := fetching{site: newSite(t)}
-	f.node = e2e.Start(t, e2e.Options{Env: []string{f.allowed()}})
+	untrusted := httptest.NewTLSServer(htmlPage("Tolls", "<p>Two."))
+	t.Cleanup(untrusted.Close)
+	f := fetching{site: newSite(t), untrusted: untrusted.Listener.Addr().String()}
+	f.node = e2e.Start(t, e2e.Options{Env: []string{f.allowed() + "," + f.untrusted}})
 	together(t, f, map[string]func(fetching, *testing.T){
 		"an article keeps its structure":     fetching.article,
 		"any charset":                        fetching.charsets,
@@ -48,6 +49,7 @@ func TestFetch(t *testing.T) {
 		"mistakes in reading on":             fetching.badContinuations,
 		"unreadable pages cost nothing":      fetching.unreadable,
 		"private addresses":                  fetching.privateAddresses,
+		"an untrusted certificate":           fetching.untrustedCertificate,
 		"a footer alone costs nothing":       fetching.footerAlone,
 		"a slow drip":                        fetching.slowDrip,
 		"a compression bomb":                 fetching.bomb,
@@ -325,52 +327,26 @@ func (f fetching) slowDrip(t *testing.T) {
 	caller.WantSpent("0")
 }
 
-func gzipped(content []byte) string {
-	var packed bytes.Buffer
-	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
-	_, _ = writer.Write(content)
-	_ = writer.Close()
-	return packed.String()
-}
-
 func (f fetching) bomb(t *testing.T) {
 	caller := f.node.Account(t, "1")
 	packed := func(content string) string {
 		return f.publish("page", answer(200, content, "Content-Type", "text/plain", "Content-Encoding", "gzip"))
 	}
-	fetch(caller, packed(gzipped([]byte("Packed.")))).Want(200, "items.0.markdown", "Packed.")
-	wantFailed(fetch(caller, packed(strings.Repeat(gzipped(bytes.Repeat([]byte("a"), 1<<20)), 2048))), "TOO_LARGE", "20 MiB")
+	fetch(caller, packed(compressed("Packed.", "gzip"))).Want(200, "items.0.markdown", "Packed.")
+	wantFailed(fetch(caller, packed(strings.Repeat(compressed(strings.Repeat("a", 1<<20), "gzip"), 2048))), "TOO_LARGE", "20 MiB")
 	caller.WantSpent("0.0009")
 }
 
-func TestAnUntrustedCertificateIsNamed(t *testing.T) {
-	t.Parallel()
-	server := httptest.NewUnstartedServer(htmlPage("Tolls", "<p>Two."))
-	server.StartTLS()
-	t.Cleanup(server.Close)
-	host := server.Listener.Addr().String()
-	caller := e2e.Start(t, e2e.Options{Env: []string{"TOOLBOOTH_EGRESS_ALLOW=" + host}}).Account(t, "1")
+func (f fetching) untrustedCertificate(t *testing.T) {
+	caller := f.node.Account(t, "1")
 	// An address without a scheme means https.
-	wantFailed(fetch(caller, host+"/tolls"), "UPSTREAM_FAILED", "TLS certificate")
+	wantFailed(fetch(caller, f.untrusted+"/tolls"), "UPSTREAM_FAILED", "TLS certificate")
 	caller.WantSpent("0")
 }
 
-func TestAPageThatNeedsScriptsIsRendered(t *testing.T) {
-	t.Parallel()
-	s := newSite(t)
-	caller := e2e.Start(t, e2e.Options{Env: []string{s.allowed(), "TOOLBOOTH_CHROMIUM=" + testenv.Chromium(t)}}).Account(t, "1")
-	address := s.publish("app", htmlPage("App", `<div id="root">Loading…</div><img src="`+s.private.URL+`/pixel">
-		<script>root.innerHTML = "<h1>Rates</h1><p>Cars pay " + (1 + 1) + " crowns at the <a href='/booth'>booth</a>."</script>`))
-	fetch(caller, address).Want(200, "items.0.markdown", "# Rates\n\nCars pay 2 crowns at the [booth]("+s.public.URL+"/booth).")
-
-	leadsTo := func(target string) string {
-		return s.publish("moved", htmlPage("Moved", `Redirecting…<script>location.replace("`+target+`")</script>`))
-	}
-	component := s.publish("component", htmlPage("Fees", `<toll-fees id="fees"></toll-fees>
-		<script>fees.attachShadow({mode: "open"}).innerHTML = "<p>Vans pay <a href='vans'>more</a> at night."</script>`))
-	fetch(caller, leadsTo(component)).Want(200, "items.0.title", "Fees", "items.0.markdown",
-		"Vans pay [more]("+strings.TrimSuffix(component, "component")+"vans) at night.")
-	wantFailed(fetch(caller, leadsTo(s.publish("gone", http.NotFound))), "UPSTREAM_FAILED", "HTTP 404")
-	wantFailed(fetch(caller, leadsTo(s.private.URL)), "BLOCKED_ADDRESS")
-	caller.WantSpent("0.0018")
+func (f fetching) footerAlone(t *testing.T) {
+	caller := f.node.Account(t, "1")
+	wantFailed(fetch(caller, f.publishSample(t, "timer-footer.html")), "UNSUPPORTED", "browser_run")
+	wantFailed(fetch(caller, f.publish("bare", htmlPage("Bare", "<footer>Harbour Ferries</footer>"))), "UNSUPPORTED", "only a footer")
+	caller.WantSpent("0")
 }

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
@@ -304,7 +302,7 @@ func TestEveryImageRequestThatMayBeBilledCountsAsCost(t *testing.T) {
 
 func TestAnyNodeServesAnImageForSevenDays(t *testing.T) {
 	t.Parallel()
-	o, database := newOpenAI(t), testenv.Database(t)
+	o, database := newOpenAI(t), testenv.MigratedDatabase(t)
 	cluster := e2e.Options{
 		Env: append(o.settings(), "TOOLBOOTH_DATABASE_URL="+database,
 			"TOOLBOOTH_REDIS_URL="+testenv.Redis(t).URL(), "TOOLBOOTH_BLOB_URL=file://"+testenv.TempDir(t)),
@@ -317,11 +315,7 @@ func TestAnyNodeServesAnImageForSevenDays(t *testing.T) {
 	route := "/v1/images/jobs/" + job.Text("id")
 	wantPicture(t, other.As(t, "").Get(pathOf(t, job.Text("url"))))
 
-	db, err := pgx.Connect(t.Context(), database)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = db.Close(t.Context()) }()
+	db := testenv.Pool(t, database)
 	age := func(interval string) {
 		if _, err := db.Exec(t.Context(), `UPDATE ended_runs SET finished_at = now() - $1::text::interval`, interval); err != nil {
 			t.Fatal(err)
