@@ -3,6 +3,7 @@ package web
 import (
 	"archive/zip"
 	"bytes"
+	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
 	"embed"
@@ -83,6 +84,7 @@ func (f fetching) declaredCharsets(t *testing.T) {
 func zipBomb(t *testing.T) string {
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
 	index, err := archive.Create("_rels/.rels")
 	if err != nil {
 		t.Fatal(err)
