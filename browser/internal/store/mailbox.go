@@ -97,10 +97,7 @@ func (s *Store) Mail(ctx context.Context, runID uuid.UUID) (mail Mail, err error
 	if err := row.Scan(&sealed, &mail.Takeover); err != nil || sealed == nil {
 		return mail, err
 	}
-	plain, err := s.Keys.Open(replyPurpose(runID), sealed)
-	if err == nil {
-		err = json.Unmarshal(plain, &mail.Reply)
-	}
+	mail.Reply, err = unseal[*Reply](s.Keys, replyPurpose(runID), sealed)
 	return mail, err
 }
 

@@ -87,11 +87,7 @@ func (s *Store) LoadProfile(ctx context.Context, owner runs.Owner, name string) 
 	if err := s.Pool.QueryRow(ctx, `SELECT sealed FROM browser_profiles WHERE id = $1`, id).Scan(&sealed); err != nil {
 		return profile, err
 	}
-	plain, err := s.Keys.Open(profilePurpose(id), sealed)
-	if err == nil {
-		err = json.Unmarshal(plain, &profile)
-	}
-	return profile, err
+	return unseal[chrome.Profile](s.Keys, profilePurpose(id), sealed)
 }
 
 // SaveProfile makes or replaces a profile.
@@ -139,14 +135,10 @@ func (s *Store) checkRoom(ctx context.Context, accountID, profileID uuid.UUID, s
 
 // Profiles lists, in order of name, up to limit that the key may use, or with all those of its whole account.
 func (s *Store) Profiles(ctx context.Context, owner runs.Owner, all bool, after string, limit int) ([]Profile, error) {
-	rows, err := s.Pool.Query(ctx, `
+	return postgres.Select(ctx, s.Pool, pgx.RowToStructByPos[Profile], `
 		SELECT name, updated_at FROM browser_profiles p
 		WHERE account_id = $1 AND name > $4 AND ($3 OR `+saved+` OR `+usable+`) ORDER BY name LIMIT $5`,
 		owner.AccountID, owner.KeyID, all, after, limit)
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Profile])
 }
 
 // DeleteProfile removes one that the key saved, or with all any of its account's.

@@ -101,11 +101,7 @@ func (s *Store) OpenRoutine(ctx context.Context, db postgres.DB, id, runID uuid.
 	if err != nil {
 		return opened, err
 	}
-	plain, err := s.Keys.Open(routinePurpose(id), sealed)
-	if err == nil {
-		err = json.Unmarshal(plain, &opened)
-	}
-	return opened, err
+	return unseal[routine.Routine](s.Keys, routinePurpose(id), sealed)
 }
 
 // SaveRoutine makes one, or replaces that of the same id and starts its counts again.

@@ -1,4 +1,4 @@
-// Package store keeps browser runs and profiles in PostgreSQL, so that any node can show a run or answer it.
+// Package store keeps browser runs, profiles and routines in PostgreSQL, so that any node can show a run or answer it.
 package store
 
 import (
@@ -23,6 +23,14 @@ import (
 type Store struct {
 	Pool *pgxpool.Pool
 	Keys *keyring.Keyring
+}
+
+func unseal[T any](keys *keyring.Keyring, purpose string, sealed []byte) (value T, err error) {
+	plain, err := keys.Open(purpose, sealed)
+	if err == nil {
+		err = json.Unmarshal(plain, &value)
+	}
+	return value, err
 }
 
 // Progress is what a run has to show so far. Its JSON form is stored.
@@ -84,8 +92,7 @@ type Outcome struct {
 // Admit counts the run among its account's open browsers, if they are fewer than limit.
 func (s *Store) Admit(ctx context.Context, runID uuid.UUID, owner runs.Owner, limit int) (admitted bool, err error) {
 	err = postgres.Transact(ctx, s.Pool, func(db postgres.DB) error {
-		const lock = `SELECT pg_advisory_xact_lock(hashtextextended('browser seats ' || $1::text, 0))`
-		if _, err := db.Exec(ctx, lock, owner.AccountID.String()); err != nil {
+		if err := postgres.LockUntilCommit(ctx, db, "browser seats "+owner.AccountID.String()); err != nil {
 			return err
 		}
 		return db.QueryRow(ctx, `
@@ -105,14 +112,10 @@ func (s *Store) CountOpen(ctx context.Context, accountID uuid.UUID) (count int, 
 // FreeDownloads lists the files of up to limit of the account's runs that began in the last 24 hours and ended without a step.
 func (s *Store) FreeDownloads(ctx context.Context, accountID uuid.UUID, limit int) (kept []files.File, err error) {
 	// The text is searched because json's operators fail on a document that holds \u0000.
-	rows, err := s.Pool.Query(ctx, `
+	found, err := postgres.Select(ctx, s.Pool, pgx.RowTo[Progress], `
 		SELECT progress FROM browser_runs b JOIN ended_runs e USING (id)
 		WHERE e.account_id = $1 AND b.id > $2 AND progress::text LIKE '{"steps":0,%"files":[{"id":%'
 		LIMIT $3`, accountID, ids.Floor(time.Now().Add(-24*time.Hour)), limit)
-	if err != nil {
-		return nil, err
-	}
-	found, err := pgx.CollectRows(rows, pgx.RowTo[Progress])
 	for _, progress := range found {
 		kept = append(kept, progress.Files...)
 	}
@@ -153,12 +156,8 @@ func (s *Store) Load(ctx context.Context, runID uuid.UUID) (run Run, err error) 
 
 // Steps lists up to limit steps that follow the one numbered after.
 func (s *Store) Steps(ctx context.Context, runID uuid.UUID, after, limit int) ([]Step, error) {
-	rows, err := s.Pool.Query(ctx,
+	return postgres.Select(ctx, s.Pool, pgx.RowTo[Step],
 		`SELECT step FROM browser_steps WHERE run_id = $1 AND number > $2 ORDER BY number LIMIT $3`, runID, after, limit)
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, pgx.RowTo[Step])
 }
 
 // Sweep forgets the runs that ended longer ago than the server's retention, or than their account's.
