@@ -14,6 +14,9 @@ import (
 // MaxBodyBytes bounds a fetched body after decompression.
 const MaxBodyBytes = 20 << 20
 
+// ErrTooLarge is the fault for a body past MaxBodyBytes.
+var ErrTooLarge = fault.New(fault.TooLarge, "The reply is larger than %d MiB. Ask for something smaller.", MaxBodyBytes>>20)
+
 const maxRedirects = 10
 
 // Client is for URLs that a user, a page or a model supplied. The request's context bounds its time.
@@ -45,11 +48,11 @@ func newClient(dial func(context.Context, string, string) (net.Conn, error)) *ht
 	}
 }
 
-// ReadBody reads at most MaxBodyBytes; a longer body is a TOO_LARGE fault.
+// ReadBody reads at most MaxBodyBytes, or fails with ErrTooLarge. Unlike outbound.Do, it reserves no bytes in flight.
 func ReadBody(body io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(body, MaxBodyBytes+1))
 	if len(data) > MaxBodyBytes {
-		return nil, fault.New(fault.TooLarge, "The reply is larger than %d MiB. Ask for something smaller.", MaxBodyBytes>>20)
+		return nil, ErrTooLarge
 	}
 	return data, err
 }

@@ -2,13 +2,11 @@
 package outbound
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
 
-	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
 	"github.com/toolbooth/toolbooth/internal/network/egress"
 )
@@ -38,14 +36,9 @@ func Do(client *http.Client, request *http.Request) (Reply, error) {
 		return Reply{connected: connected.Load()}, err
 	}
 	defer response.Body.Close()
-	body, err := readBody(request.Context(), response)
-	return Reply{Status: response.StatusCode, Header: response.Header, Body: body, connected: true}, err
-}
-
-func readBody(ctx context.Context, response *http.Response) ([]byte, error) {
-	body, err := fair.ReadAll(ctx, response.Body, response.ContentLength, egress.MaxBodyBytes)
+	body, err := fair.ReadAll(request.Context(), response.Body, response.ContentLength, egress.MaxBodyBytes)
 	if errors.Is(err, fair.ErrTooLong) {
-		return nil, fault.New(fault.TooLarge, "The reply is larger than %d MiB. Ask for something smaller.", egress.MaxBodyBytes>>20)
+		err = egress.ErrTooLarge
 	}
-	return body, err
+	return Reply{Status: response.StatusCode, Header: response.Header, Body: body, connected: true}, err
 }
