@@ -21,6 +21,10 @@ func (d *document) isField(i int, role string) bool {
 	return role == "textbox" || role == "select" || d.tags[i] == "input" && role != "button"
 }
 
+func (d *document) isDisabled(i int) bool {
+	return d.has(i, "disabled") || d.attribute(i, "aria-disabled") == "true"
+}
+
 // state describes a control's value and condition. quote hides secrets and shortens.
 func (d *document) state(i int, role string, quote func(text string, limit int) string) string {
 	var parts []string
@@ -50,7 +54,7 @@ func (d *document) state(i int, role string, quote func(text string, limit int) 
 	}
 	add("multiple", role == "select" && d.has(i, "multiple"))
 	add("required", d.has(i, "required"))
-	add("disabled", d.has(i, "disabled") || d.attribute(i, "aria-disabled") == "true")
+	add("disabled", d.isDisabled(i))
 	for _, condition := range []string{"expanded", "selected", "pressed", "invalid"} {
 		add(condition, d.attribute(i, "aria-"+condition) == "true")
 	}
@@ -66,6 +70,10 @@ func (d *document) link(i int) string {
 	return href
 }
 
+func (d *document) optionLabel(i int) string {
+	return cmp.Or(d.attribute(i, "label"), d.words(i, true))
+}
+
 func (d *document) options(list int, quote func(string, int) string) []string {
 	var chosen, all []string
 	count := 0
@@ -73,7 +81,7 @@ func (d *document) options(list int, quote func(string, int) string) []string {
 		if d.tags[i] != "option" {
 			continue
 		}
-		label := cmp.Or(d.attribute(i, "label"), d.words(i, true))
+		label := d.optionLabel(i)
 		if d.checked[i] {
 			chosen = append(chosen, quote(label, maxName))
 		}

@@ -104,10 +104,8 @@ func performMouse(ctx context.Context, tab *view, gesture Gesture) error {
 		params.ClickCount = gesture.Clicks
 	}
 	if event == input.DispatchMouseEventTypeMouseWheel {
-		// The protocol wants both deltas, and a zero would be left out.
-		const nothing = 1e-9
-		params.DeltaX += nothing
-		params.DeltaY += nothing
+		params.DeltaX += noDelta
+		params.DeltaY += noDelta
 	}
 	_, err := call(ctx, tab.peer, input.DispatchMouseEvent, params)
 	return err

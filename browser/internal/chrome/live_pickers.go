@@ -3,7 +3,6 @@ package chrome
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -131,15 +130,6 @@ func (s *Session) focusedIn(ctx context.Context, tab *view) (handle, error) {
 }
 
 // pick runs a function of live_pickers.js on the element.
-func (h handle) pick(ctx context.Context, args ...any) (*runtime.RemoteObject, error) {
-	params := runtime.CallFunctionOnParams{ObjectID: h.object, FunctionDeclaration: pickerScript}
-	for _, arg := range args {
-		encoded, err := json.Marshal(arg)
-		if err != nil {
-			return nil, err
-		}
-		params.Arguments = append(params.Arguments, &runtime.CallArgument{Value: encoded})
-	}
-	reply, err := call(ctx, h.view.peer, runtime.CallFunctionOn, params)
-	return reply.Result, err
+func (h handle) pick(ctx context.Context, function string, args ...any) (*runtime.RemoteObject, error) {
+	return h.view.run(ctx, runtime.CallFunctionOnParams{FunctionDeclaration: pickerScript, ObjectID: h.object}, function, args)
 }

@@ -125,7 +125,7 @@ func (o *outline) element(d *document, i int, muted bool) {
 	}
 	switch {
 	case !d.visible(i) || muted:
-	case len(tag) == 2 && tag[0] == 'h' && tag[1] >= '1' && tag[1] <= '6' && !o.inRow:
+	case isHeadingTag(tag) && !o.inRow:
 		o.prefix = strings.Repeat("#", int(tag[1]-'0')) + " "
 		defer func() { o.endLine(); o.prefix = "" }()
 	case tag == "tr" && d.end[i]-i < 200:
@@ -145,6 +145,10 @@ func (o *outline) element(d *document, i int, muted bool) {
 	if tag != "select" && tag != "textarea" && tag != "input" {
 		o.children(d, i, muted)
 	}
+}
+
+func isHeadingTag(tag string) bool {
+	return len(tag) == 2 && tag[0] == 'h' && tag[1] >= '1' && tag[1] <= '6'
 }
 
 // control writes one numbered element, and reports whether that took care of the text inside it.

@@ -47,16 +47,16 @@ func (v *view) evaluate(ctx context.Context, frame cdp.FrameID, function string,
 	if err != nil {
 		return nil, err
 	}
-	return v.run(ctx, runtime.CallFunctionOnParams{ExecutionContextID: world}, function, args)
+	return v.run(ctx, runtime.CallFunctionOnParams{FunctionDeclaration: pageScript, ExecutionContextID: world}, function, args)
 }
 
 // evaluate runs a function of page.js on the element.
 func (h handle) evaluate(ctx context.Context, function string, args ...any) (*runtime.RemoteObject, error) {
-	return h.view.run(ctx, runtime.CallFunctionOnParams{ObjectID: h.object}, function, args)
+	return h.view.run(ctx, runtime.CallFunctionOnParams{FunctionDeclaration: pageScript, ObjectID: h.object}, function, args)
 }
 
+// run calls one function of the script that params declare.
 func (v *view) run(ctx context.Context, params runtime.CallFunctionOnParams, function string, args []any) (*runtime.RemoteObject, error) {
-	params.FunctionDeclaration = pageScript
 	params.AwaitPromise = new(true)
 	for _, arg := range append([]any{function}, args...) {
 		encoded, err := json.Marshal(arg)

@@ -109,15 +109,14 @@ func (b *treeBuilder) element(d *document, i, parent int) {
 	made := Node{
 		Parent: parent, Tag: tag, Origin: b.nodes[parent].Origin, Box: d.box(i), Name: d.attribute(i, "alt"), element: d.node(i),
 		Landmark: d.landmark(i, role),
-		Heading: len(tag) == 2 && tag[0] == 'h' && tag[1] >= '1' && tag[1] <= '6' || tag == "legend" || tag == "caption" ||
-			role == "heading",
-		Item: tag == "tr" || tag == "li" || tag == "article" || role == "row" || role == "listitem",
+		Heading:  isHeadingTag(tag) || tag == "legend" || tag == "caption" || role == "heading",
+		Item:     tag == "tr" || tag == "li" || tag == "article" || role == "row" || role == "listitem",
 	}
 	if made.Ref = b.refs.numbers[made.element]; made.Ref != 0 {
 		made.Role = d.roles[i]
 		made.Name = b.refs.names[made.element]
 		made.Link = d.link(i)
-		made.Disabled = d.has(i, "disabled") || d.attribute(i, "aria-disabled") == "true"
+		made.Disabled = d.isDisabled(i)
 	}
 	at := len(b.nodes)
 	b.nodes = append(b.nodes, made)
@@ -153,7 +152,7 @@ func (d *document) landmark(i int, role string) string {
 func (d *document) optionTexts(list int) (texts []string) {
 	for i := list + 1; i < d.end[list]; i++ {
 		if d.tags[i] == "option" {
-			texts = append(texts, cmp.Or(d.attribute(i, "label"), d.words(i, true)), d.attribute(i, "value"))
+			texts = append(texts, d.optionLabel(i), d.attribute(i, "value"))
 		}
 	}
 	return texts
