@@ -27,86 +27,86 @@ type liveView struct {
 }
 
 func (r *run) openLiveView(ctx context.Context, question store.Question) *liveView {
-	a := &liveView{
+	v := &liveView{
 		run: r, channel: live.Channel{Bus: r.Bus, Keys: r.Store.Keys, QuestionID: question.ID},
 		stop: func() {}, pictures: make(chan []byte, 1), latest: r.seen.Screenshot,
 	}
 	if question.Kind != store.AskTakeover {
-		return a
+		return v
 	}
 	r.session.ForgetChooser()
 	// The browser can be handed back without pictures.
-	if signals, stop, err := a.channel.Signals().Subscribe(ctx); err == nil {
-		a.signals = signals
-		a.stop = stop
+	if signals, stop, err := v.channel.Signals().Subscribe(ctx); err == nil {
+		v.signals = signals
+		v.stop = stop
 	} else {
 		slog.WarnContext(ctx, "a browser run has no live view", "run", r.job.RunID(), "error", fault.Cause(err))
 	}
-	return a
+	return v
 }
 
 // close first plays the gestures that were made before the reply and have not had their turn.
-func (a *liveView) close(ctx context.Context) {
-	a.stop()
-	for range len(a.signals) {
-		a.receive(ctx, <-a.signals)
+func (v *liveView) close(ctx context.Context) {
+	v.stop()
+	for range len(v.signals) {
+		v.receive(ctx, <-v.signals)
 	}
-	if a.streaming {
-		a.run.session.Screencast(nil)
+	if v.streaming {
+		v.run.session.Screencast(nil)
 	}
 }
 
-func (a *liveView) receive(ctx context.Context, sealed []byte) {
-	signal, ok := a.channel.Signals().Open(sealed)
+func (v *liveView) receive(ctx context.Context, sealed []byte) {
+	signal, ok := v.channel.Signals().Open(sealed)
 	switch {
 	case !ok:
 		return
 	case signal.Gesture == nil:
-		a.onHeartbeat(ctx)
+		v.onHeartbeat(ctx)
 	default:
 		// The person sees what came of it.
-		_ = a.run.session.Perform(ctx, *signal.Gesture)
+		_ = v.run.session.Perform(ctx, *signal.Gesture)
 		if signal.Gesture.Type == "move" || signal.Gesture.Type == "wheel" {
 			return
 		}
 	}
-	if open, known := a.run.session.Pickers(ctx); known || a.run.session.Dialog() != nil {
-		a.pickers = open
+	if open, known := v.run.session.Pickers(ctx); known || v.run.session.Dialog() != nil {
+		v.pickers = open
 	}
-	screen := live.Screen{Tabs: a.run.tabs(), Pickers: a.pickers}
-	if dialog := a.run.session.Dialog(); dialog != nil {
-		screen.Dialog = &live.Dialog{Kind: dialog.Kind, Message: a.run.shorten(dialog.Message)}
+	screen := live.Screen{Tabs: v.run.tabs(), Pickers: v.pickers}
+	if dialog := v.run.session.Dialog(); dialog != nil {
+		screen.Dialog = &live.Dialog{Kind: dialog.Kind, Message: v.run.shorten(dialog.Message)}
 	}
-	_ = a.channel.Updates().Send(ctx, live.Update{Screen: &screen})
+	_ = v.channel.Updates().Send(ctx, live.Update{Screen: &screen})
 }
 
-func (a *liveView) onHeartbeat(ctx context.Context) {
-	a.lastHeartbeat = time.Now()
-	if a.latest != nil {
-		a.showPicture(ctx, a.latest)
+func (v *liveView) onHeartbeat(ctx context.Context) {
+	v.lastHeartbeat = time.Now()
+	if v.latest != nil {
+		v.showPicture(ctx, v.latest)
 	}
-	if a.streaming {
+	if v.streaming {
 		return
 	}
-	a.streaming = true
-	a.run.session.Screencast(func(picture []byte) {
+	v.streaming = true
+	v.run.session.Screencast(func(picture []byte) {
 		// Only the newest matters. This is the one sender, so the send cannot block.
 		select {
-		case <-a.pictures:
+		case <-v.pictures:
 		default:
 		}
-		a.pictures <- picture
+		v.pictures <- picture
 	})
 }
 
-func (a *liveView) showPicture(ctx context.Context, picture []byte) {
-	a.latest = picture
-	_ = a.channel.Updates().Send(ctx, live.Update{Picture: picture})
+func (v *liveView) showPicture(ctx context.Context, picture []byte) {
+	v.latest = picture
+	_ = v.channel.Updates().Send(ctx, live.Update{Picture: picture})
 }
 
-func (a *liveView) stopIfUnwatched() {
-	if a.streaming && time.Since(a.lastHeartbeat) > 5*live.Heartbeat {
-		a.streaming = false
-		a.run.session.Screencast(nil)
+func (v *liveView) stopIfUnwatched() {
+	if v.streaming && time.Since(v.lastHeartbeat) > 5*live.Heartbeat {
+		v.streaming = false
+		v.run.session.Screencast(nil)
 	}
 }

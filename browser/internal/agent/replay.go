@@ -153,7 +153,7 @@ func (p *replayer) stuckAt(code fault.Code, task, cause, remedy string) error {
 // settleStep charges for a step as any run does, and shows the page where the routine ends or stops.
 func (p *replayer) settleStep(ctx context.Context, stepErr error) error {
 	_, isStuck := errors.AsType[stuck](stepErr)
-	if stepErr != nil && !isStuck && (len(p.entry.Actions) == 0 || ctx.Err() == nil && !errors.Is(stepErr, errNoReply)) {
+	if stepErr != nil && !isStuck && !isPaidDespite(ctx, p.entry, stepErr) {
 		return stepErr
 	}
 	p.progress.Screenshot = nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/toolbooth/toolbooth/browser/internal/action"
+	"github.com/toolbooth/toolbooth/browser/internal/chrome"
 	"github.com/toolbooth/toolbooth/browser/internal/store"
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/rawjson"
@@ -51,8 +52,7 @@ func (r *run) step(ctx context.Context, note string, actions []action.Action) (*
 	if err == nil {
 		err = r.look(ctx, r.pageLimit())
 	}
-	// What was done before a cancellation or a time-out is logged and paid for. What we broke is not.
-	if err != nil && (len(entry.Actions) == 0 || ctx.Err() == nil && !errors.Is(err, errNoReply)) {
+	if err != nil && !isPaidDespite(ctx, entry, err) {
 		return nil, err
 	}
 	if done != nil {
@@ -62,13 +62,19 @@ func (r *run) step(ctx context.Context, note string, actions []action.Action) (*
 	return done, errors.Join(err, r.record(ctx, entry))
 }
 
+// isPaidDespite reports whether a step that was cut short is logged and charged.
+// What was done before a cancellation or a time-out is. What we broke is not.
+func isPaidDespite(ctx context.Context, entry store.Entry, err error) bool {
+	return len(entry.Actions) > 0 && (ctx.Err() != nil || errors.Is(err, errNoReply))
+}
+
 func (r *run) performAll(ctx context.Context, actions []action.Action) (outcomes []store.Outcome, done *action.Action, err error) {
 	place := r.session.Place()
 	for i, next := range actions {
 		// Refs belong to the page that they were chosen on, and an answer to what has been seen.
 		if i > 0 && (outcomes[i-1].Error != "" || r.session.Place() != place || involvesPerson(actions[i-1])) {
 			return append(outcomes, store.Outcome{
-				Action: next.Describe("", r.quote), Error: "skipped, with all that follows: look at the page first",
+				Action: next.Describe(chrome.Element{}, r.quote), Error: "skipped, with all that follows: look at the page first",
 			}), nil, nil
 		}
 		if next.Type == action.Done {
