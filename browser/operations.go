@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -132,6 +133,8 @@ func (s *Service) AddOperations(t *ops.Table) (liveView http.Handler) {
 	return newLiveView(s)
 }
 
+func statusCall(runID string) string { return fmt.Sprintf("browser_status(run_id=%q)", runID) }
+
 // writeBrowserRun declares a write that wakes a browser run, and answers when the run next needs something.
 func writeBrowserRun[In interface{ ref() browserRef }](
 	b operations, op ops.Operation, act func(context.Context, *ops.Call, *In, *runs.Run) error,
@@ -162,6 +165,20 @@ func (b operations) available(ctx context.Context, caller *ops.Principal) bool {
 	}
 	usable, listable := b.usable(caller), b.Listable(ctx, caller)
 	return slices.ContainsFunc(b.service.Tools(), func(tool *runs.Tool) bool { return usable(tool.ID) && listable(tool) })
+}
+
+// follows reports a caller who can have a browser run to follow, if only a routine's.
+func (b operations) follows(ctx context.Context, caller *ops.Principal) bool {
+	if b.available(ctx, caller) {
+		return true
+	}
+	tools, _ := b.Routines.Tools(ctx, caller) // At worst the list is short.
+	for _, tool := range tools {
+		if tool.Off == "" && !caller.Operator && caller.AllowsTool(tool.ID) && b.Listable(ctx, caller)(tool) {
+			return true
+		}
+	}
+	return false
 }
 
 // intent asks for one step, so that only a caller who can pay for none is refused before max_steps is read.

@@ -114,20 +114,6 @@ func detailOf(saved store.SavedRoutine, steps routine.Routine, managed bool) rou
 	}
 }
 
-// follows reports a caller who can have a browser run to follow, if only a routine's.
-func (b operations) follows(ctx context.Context, caller *ops.Principal) bool {
-	if b.available(ctx, caller) {
-		return true
-	}
-	tools, _ := b.Routines.Tools(ctx, caller) // At worst the list is short.
-	for _, tool := range tools {
-		if tool.Off == "" && !caller.Operator && caller.AllowsTool(tool.ID) && b.Listable(ctx, caller)(tool) {
-			return true
-		}
-	}
-	return false
-}
-
 func (b operations) managesRoutine(ctx context.Context, caller *ops.Principal, saved store.SavedRoutine) (bool, error) {
 	if caller.KeyID == saved.SavedBy || caller.ManagesAll() || caller.Administers() {
 		return true, nil

@@ -22,14 +22,13 @@ import (
 )
 
 const (
-	defaultHumanMinutes = 15
-	maxSchemaBytes      = 32 << 10
-	maxFileName         = 200
+	defaultHumanMinutes  = 15
+	maxSchemaBytes       = 32 << 10
+	maxFileName          = 200
+	maxProfileNameLength = 100
 )
 
 var profileName = regexp.MustCompile(`^[\pL\pN][\pL\pN ._@:-]*$`)
-
-const maxProfileNameLength = 100
 
 // check refuses, before anything is held, a run that could not work.
 func (s *Service) check(ctx context.Context, owner runs.Owner, input json.RawMessage) error {

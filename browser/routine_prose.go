@@ -20,8 +20,6 @@ type replayResult struct {
 var exampleReplayResult = json.RawMessage(`{"number":3,"actions":[{"action":"click \"Book\""}],"url":"https://…","data":{},` +
 	`"page":{"url":"https://…","title":"…","text":"…"},"files":[{"name":"receipt.pdf","bytes":20480,"url":"https://…"}]}`)
 
-func statusCall(runID string) string { return fmt.Sprintf("browser_status(run_id=%q)", runID) }
-
 // replayProse shows a model what a routine came to, and not the steps that led there.
 func replayProse(page *ops.RunPage) (string, error) {
 	results, err := ops.DecodeItems[replayResult](page)

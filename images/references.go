@@ -24,7 +24,7 @@ var jobReference = regexp.MustCompile(`^(?:https?://[^?#]+/v1/images/jobs/)?(run
 
 func jobID(reference string) (uuid.UUID, bool) {
 	if match := jobReference.FindStringSubmatch(reference); match != nil {
-		return ids.Parse(match[1], "run")
+		return ids.Parse(match[1], ids.Run)
 	}
 	return uuid.Nil, false
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/toolbooth/toolbooth/browser/internal/action"
 )
 
 // Values are a routine's inputs, by name.
@@ -159,6 +161,27 @@ func (s *substitution) clues(recorded []Clue, alsoShort bool) (clues []Clue) {
 		clues = append(clues, clue)
 	}
 	return clues
+}
+
+func (s *substitution) move(m Move) Move {
+	a := &m.Action
+	isField := a.Type == action.Type || a.Type == action.Select
+	if a.URL != "" {
+		a.URL = s.address(a.URL)
+	}
+	if isField || a.Type == action.Dialog || a.Type == action.SelectText {
+		a.Text = s.typed(a.Text)
+	}
+	a.Options = slices.Clone(a.Options)
+	for at, option := range a.Options {
+		a.Options[at] = s.typed(option)
+	}
+	for _, spot := range []**Spot{&m.On, &m.To} {
+		if *spot != nil {
+			*spot = &Spot{Target: s.target((*spot).Target, isField), At: (*spot).At}
+		}
+	}
+	return m
 }
 
 // target is the recorded one as the new values make it. A short value in the name of a field is taken for chance.

@@ -79,9 +79,8 @@ func (p *pool) run(ctx context.Context, task job) (result, error) {
 	return done, err
 }
 
-// take prefers the worker that is furthest in the session, and then the one that the account used last. It takes
-// another's only when the pool has no room for a new one,
-// so that an account whose jobs get workers killed does not take those that others have warmed up.
+// take prefers the worker that is furthest in the session, and then one that the account has used. It takes another's only when
+// the pool has no room for a new one, so that an account whose jobs get workers killed does not take those that others have warmed up.
 func (p *pool) take(account string, session *Session) (*process, error) {
 	p.mutex.Lock()
 	p.idle = slices.DeleteFunc(p.idle, (*process).ended)

@@ -21,7 +21,10 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
-var full = flag.Bool("stress.full", false, "run the cases at full size, and judge memory and latency")
+var (
+	full       = flag.Bool("stress.full", false, "run the cases at full size, and judge memory and latency")
+	fullCrowds = flag.Bool("stress.crowds", false, "keep the crowds of connections at full size when the cases run together")
+)
 
 const (
 	window         = 7 * time.Second
@@ -40,8 +43,6 @@ func TestMain(m *testing.M) {
 	}
 	testenv.Main(m)
 }
-
-var fullCrowds = flag.Bool("stress.crowds", false, "keep the crowds of connections at full size when the cases run together")
 
 // world is a node with its stand-ins and account B.
 type world struct {
