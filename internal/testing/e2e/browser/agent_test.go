@@ -148,7 +148,7 @@ func (s *scene) startStalled() (_ *run, release func()) {
 	goal, release := s.stalls()
 	started := s.key.Post("/v1/browser/runs?wait=0", "%s", task(goal, s.site.URL)).Want(202, "status", "running", "charge_usd", "null")
 	testenv.Eventually(s, "the model is asked for step 2", func() bool { return len(s.model.asked(goal)) == 2 })
-	return &run{Reply: started, t: s, key: s.key, path: "/v1/browser/runs/" + started.Text("id")}, release
+	return s.follow(started), release
 }
 
 func aSlowRunIsFollowedWithStatus(s *scene) {

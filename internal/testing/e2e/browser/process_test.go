@@ -86,25 +86,26 @@ func TestAKilledNodeLeavesNoChromiumAndChargesNothing(t *testing.T) {
 	r.next().ended("failed", 1, "0")
 }
 
+// startInLine returns a run that waits for a browser.
+func (s *scene) startInLine() *run {
+	r := s.follow(s.key.Post("/v1/browser/runs?wait=0", "%s", task("Look.", s.site.URL)))
+	testenv.Eventually(s, "the run waits for a browser", func() bool {
+		return s.key.Get("/v1/tools/runs/"+r.Text("id")).Text("status") == "waiting"
+	})
+	r.Reply = s.key.Get(r.path+"?wait=1").Want(202, "status", "running", "page", "")
+	return r
+}
+
 func TestOpenBrowsersAreBounded(t *testing.T) {
 	node := e2e.Start(t, settings(t, "TOOLBOOTH_BROWSER_PER_ACCOUNT=1", "TOOLBOOTH_BROWSER_PER_NODE=2"))
-	inLine := func(s *scene) *run {
-		started := s.key.Post("/v1/browser/runs?wait=0", "%s", task("Look.", s.site.URL))
-		testenv.Eventually(t, "the run waits for a browser", func() bool {
-			return s.key.Get("/v1/tools/runs/"+started.Text("id")).Text("status") == "waiting"
-		})
-		r := &run{t: t, key: s.key, path: "/v1/browser/runs/" + started.Text("id")}
-		r.Reply = s.key.Get(r.path+"?wait=1").Want(202, "status", "running", "page", "")
-		return r
-	}
 	one, two, three := newScene(t, node, nil), newScene(t, node, nil), newScene(t, node, nil)
 	open := one.drive(one.site.URL)
-	overAccount := inLine(one)
+	overAccount := one.startInLine()
 	open.act(done("Seen.", ""))
 	overAccount.next().waits("act")
 
 	two.drive(two.site.URL)
-	overNode, unwanted := inLine(three), inLine(three)
+	overNode, unwanted := three.startInLine(), three.startInLine()
 	unwanted.cancel().Want(200, "status", "cancelled", "charge_usd", "0")
 	overAccount.act(done("Seen.", ""))
 	overNode.next().waits("act").act(done("Seen.", "")).ended("succeeded", 0, "0")
@@ -120,8 +121,8 @@ func TestWithoutChromiumTheServerRunsAndSaysSo(t *testing.T) {
 	node := e2e.Start(t, e2e.Options{Env: []string{"TOOLBOOTH_CHROMIUM=" + filepath.Join(t.TempDir(), "chromium")}})
 	e2e.WantPhrases(t, node.Output(), "The browser is off", "TOOLBOOTH_CHROMIUM")
 	key := node.Account(t, "5")
-	if tools := key.MCP("/mcp").
-		ToolNames(); slices.ContainsFunc(tools, func(name string) bool { return strings.HasPrefix(name, "browser") }) {
+	tools := key.MCP("/mcp").ToolNames()
+	if slices.ContainsFunc(tools, func(name string) bool { return strings.HasPrefix(name, "browser") }) {
 		t.Errorf("the tools are %v", tools)
 	}
 	key.Post("/v1/browser/runs", "%s", task("Look.", node.URL)).WantError(400, "UNSUPPORTED", "The browser is off")

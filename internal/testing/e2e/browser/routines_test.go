@@ -183,8 +183,7 @@ func aModelsRunReplaysWithItsSecretsAndApprovals(s *scene) {
 
 	s.key = s.key.Sibling(`{"secrets":["shop","shop_totp"],"browser_approve":"risky"}`)
 	s.replay("sign-in", values{"approve": "none"}).WantError(403, "FORBIDDEN", "browser_approve")
-	id := s.replay("sign-in", values{}).Want(202, "status", "waiting").Text("id")
-	replay := &run{t: s, key: s.key, path: "/v1/browser/runs/" + id}
+	replay := s.follow(s.replay("sign-in", values{}).Want(202, "status", "waiting"))
 	for range 2 {
 		replay.next().waits("approval", "submits a form")
 		s.key.Post(replay.path+"/reply", `{"approve":true}`).WantError(403, "FORBIDDEN", "only a person")
@@ -220,7 +219,7 @@ func anApprovalIsForTheRowThatWasFound(s *scene) {
 	s.saveAs("sink", r, values{"boat": "Gull"}).Want(201)
 
 	s = s.fresh()
-	replay := &run{t: s, key: s.key, path: "/v1/browser/runs/" + s.replay("sink", values{"boat": "Tern"}).Want(202).Text("id")}
+	replay := s.follow(s.replay("sink", values{"boat": "Tern"}).Want(202))
 	replay.next().waits("approval", "Delete")
 	swap.Store(true)
 	testenv.Eventually(s, "the rows change places", swapped.Load)
@@ -266,7 +265,7 @@ func aReplayAsksAPersonAgain(s *scene) {
 	s.saveAs("enter", r, values{}).Want(201, "step_count", "1")
 
 	s = s.fresh()
-	replay := &run{t: s, key: s.key, path: "/v1/browser/runs/" + s.replay("enter", values{}).Want(202).Text("id")}
+	replay := s.follow(s.replay("enter", values{}).Want(202))
 	replay.next().waits("takeover", "Solve the puzzle.").post("reply", `{"done":true}`).waits("code")
 	replay.post("code", `{"code":"13579135"}`).ended("succeeded", 1, "0.001").shows("8 digits")
 }

@@ -85,7 +85,12 @@ func (s *scene) start(goal, startURL string, fields ...string) *run {
 	if reply.Text("id") == "" {
 		s.Fatalf("the run did not start: %s", reply.Body)
 	}
-	return &run{Reply: reply, t: s, key: s.key, path: "/v1/browser/runs/" + reply.Text("id")}
+	return s.follow(reply)
+}
+
+// follow takes the answer that started a run or a replay.
+func (s *scene) follow(started e2e.Reply) *run {
+	return &run{Reply: started, t: s, key: s.key, path: "/v1/browser/runs/" + started.Text("id")}
 }
 
 func task(goal, startURL string, fields ...string) string {

@@ -52,12 +52,10 @@ func hangingRenders(a, b *scene) {
 
 func theLastBrowser(a, b *scene) {
 	first, second := a.drive(a.site.URL), a.drive(a.site.URL)
-	id := a.key.Post("/v1/browser/runs?wait=0", "%s", task("Look.", a.site.URL)).Text("id")
-	testenv.Eventually(a, "the third run waits", func() bool { return a.key.Get("/v1/tools/runs/"+id).Text("status") == "waiting" })
+	third := a.startInLine()
 	b.drive(b.site.URL).act(done("Seen.", "")).ended("succeeded", 0, "0")
 
-	third := &run{t: a, key: a.key, path: "/v1/browser/runs/" + id}
-	third.Reply = a.key.Get(third.path+"?wait=1").Want(202, "page", "")
+	third.Reply = a.key.Get(third.path).Want(202, "page", "")
 	first.act(done("Seen.", ""))
 	second.act(done("Seen.", ""))
 	third.next().waits("act").act(done("Seen.", "")).ended("succeeded", 0, "0")
