@@ -12,14 +12,19 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
-func TestAModelDrives(t *testing.T) {
+// The log is at its fullest, for the scenarios that search it for secrets.
+func TestWithAModel(t *testing.T) {
 	model := startModel(t)
-	play(t, e2e.Start(t, settings(t, model.settings()...)), model,
-		aFormTakesFiveStepsAndThreeCents, eachModeHasItsModelAndPrice, dataThatDoesNotFitIsRepairedForFree, aModelThatNeverFitsIsNotPaid,
-		aProvidersFailureIsFree, aRefusedProviderKeyIsNotRepeated, goingInCirclesEndsTheRun, maxStepsCapsTheCharge, aModelThatGivesUpIsPaid,
-		aSlowRunIsFollowedWithStatus, cancellingPaysForTheStepsTaken, theAgentAsksAQuestion,
-		aRepeatedCommandRunsOnce, theDefaultModeIsOneTheKeyMayUse,
-		thePracticeTasksAreMeasured, theDoctorTriesEachModel)
+	node := e2e.Start(t, settings(t, append(model.settings(), "TOOLBOOTH_LOG_LEVEL=debug")...))
+	play(t, node, model, slices.Concat(routineScenarios, agentScenarios, approvalScenarios, signInScenarios)...)
+}
+
+var agentScenarios = []func(*scene){
+	aFormTakesFiveStepsAndThreeCents, eachModeHasItsModelAndPrice, dataThatDoesNotFitIsRepairedForFree, aModelThatNeverFitsIsNotPaid,
+	aProvidersFailureIsFree, aRefusedProviderKeyIsNotRepeated, goingInCirclesEndsTheRun, maxStepsCapsTheCharge, aModelThatGivesUpIsPaid,
+	aSlowRunIsFollowedWithStatus, cancellingPaysForTheStepsTaken, theAgentAsksAQuestion,
+	aRepeatedCommandRunsOnce, theDefaultModeIsOneTheKeyMayUse,
+	thePracticeTasksAreMeasured, theDoctorTriesEachModel,
 }
 
 func aFormTakesFiveStepsAndThreeCents(s *scene) {

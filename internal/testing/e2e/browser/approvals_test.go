@@ -5,18 +5,15 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"testing"
 
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
 )
 
-func TestApprovals(t *testing.T) {
-	model := startModel(t)
-	play(t, e2e.Start(t, settings(t, model.settings()...)), model,
-		aRefusedActionIsNotDone, anApprovedActionIsDoneOnce, anInnocentButtonsRequestIsHeld,
-		allAsksBeforeEveryChange, aChangedPageVoidsTheApproval,
-		underAFloorOnlyAPersonApproves, aKeyCannotLiftItsFloorThroughAChild,
-		withoutAHumanItIsRefused, nobodyRepliesInTime, waitingTakesNoSlot)
+var approvalScenarios = []func(*scene){
+	aRefusedActionIsNotDone, anApprovedActionIsDoneOnce, anInnocentButtonsRequestIsHeld,
+	allAsksBeforeEveryChange, aChangedPageVoidsTheApproval,
+	underAFloorOnlyAPersonApproves, aKeyCannotLiftItsFloorThroughAChild,
+	withoutAHumanItIsRefused, nobodyRepliesInTime, waitingTakesNoSlot,
 }
 
 func (s *scene) wantDeleted(want bool) {

@@ -147,11 +147,26 @@ func (s *scene) probe(site string, b *bystander) *run {
 	return r.act(navigate(site + "/redirect?to=navigate-redirect"))
 }
 
-func TestAPageCannotReachAServerOutsideTheAllowList(t *testing.T) {
-	b := startBystander(t)
-	site, file := serveProber(t, b)
-	s := newScene(t, e2e.Start(t, settings(t, "TOOLBOOTH_EGRESS_ALLOW="+strings.TrimPrefix(site, "http://"))), nil)
+func TestAPageReachesOnlyTheAllowList(t *testing.T) {
+	outside, allowed := startBystander(t), startBystander(t)
+	site, file := serveProber(t, outside)
+	control, _ := serveProber(t, allowed)
+	allowList := strings.ReplaceAll(site+","+control+","+allowed.tcp, "http://", "")
+	node := e2e.Start(t, settings(t, "TOOLBOOTH_EGRESS_ALLOW="+allowList))
+	t.Run("noWayLeadsOutside", func(t *testing.T) {
+		t.Parallel()
+		noWayLeadsOutside(newScene(t, node, nil), site, file, outside)
+	})
+	// Without this, a page whose attempts were all broken would pass.
+	t.Run("everyWayReachesAnAllowedServer", func(t *testing.T) {
+		t.Parallel()
+		newScene(t, node, nil).probe(control, allowed)
+		defer func() { t.Logf("ways that did not reach it: %v", allowed.missed()) }()
+		testenv.Eventually(t, "every way reaches the bystander", func() bool { return len(allowed.missed()) == 0 })
+	})
+}
 
+func noWayLeadsOutside(s *scene, site, file string, b *bystander) {
 	s.start("Look.", "http://"+b.tcp+"/start").failed(0, "0", "BLOCKED_ADDRESS", "TOOLBOOTH_EGRESS_ALLOW")
 	s.start("Look.", site, `"files":["`+site+`/redirect?to=upload"]`).failed(0, "0", "BLOCKED_ADDRESS", "File 1")
 	s.key.Post("/v1/browser/runs", "%s", task("Look.", file)).WantError(400, "VALIDATION_FAILED", "only full http and https")
@@ -161,16 +176,7 @@ func TestAPageCannotReachAServerOutsideTheAllowList(t *testing.T) {
 	r.act(done("Tried.", "")).Want(200, "files.#", "0")
 
 	if b.connections.Load() > 0 || b.datagrams.Load() > 0 {
-		t.Errorf("the bystander saw %d connection events and %d datagrams; only %v did not reach it",
+		s.Errorf("the bystander saw %d connection events and %d datagrams; only %v did not reach it",
 			b.connections.Load(), b.datagrams.Load(), b.missed())
 	}
-}
-
-// Without this, the test above would also pass with a page whose attempts were all broken.
-func TestTheSamePageReachesAServerThatIsAllowed(t *testing.T) {
-	b := startBystander(t)
-	site, _ := serveProber(t, b)
-	newScene(t, e2e.Start(t, settings(t, "TOOLBOOTH_EGRESS_ALLOW="+strings.TrimPrefix(site, "http://")+","+b.tcp)), nil).probe(site, b)
-	defer func() { t.Logf("ways that did not reach it: %v", b.missed()) }()
-	testenv.Eventually(t, "every way reaches the bystander", func() bool { return len(b.missed()) == 0 })
 }

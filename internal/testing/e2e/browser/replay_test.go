@@ -68,7 +68,7 @@ func TestRoutinesReplayOnChangingSites(t *testing.T) {
 			t.Parallel()
 			s := newScene(t, node, model)
 			s.teach(site, c)
-			// Finding that an element is gone takes ten seconds, so TestRoutines and the full form have those.
+			// Finding that an element is gone takes ten seconds, so routineScenarios and the full form have those.
 			replays, changes := 1, []string{pick([]string{"elsewhere", "elsewhere", "twin"}, number)}
 			if *fullReplays {
 				replays, changes = 20, []string{"removed", "twin", "elsewhere", "swapped"}

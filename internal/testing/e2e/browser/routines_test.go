@@ -16,13 +16,11 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
-func TestRoutines(t *testing.T) {
-	model := startModel(t)
-	play(t, e2e.Start(t, settings(t, model.settings()...)), model,
-		aMissingElementFailsItsStepOrGoesToTheModel, aRoutineIsACatalogToolOfItsAccount, badInputIsRefusedBeforeAnyHold,
-		aModelsRunReplaysWithItsSecretsAndApprovals, rulesReachARoutine, dataThatNoPageShowsIsNeverRepeated, aRoutineUploadsTheCallersFile,
-		anApprovalIsForTheRowThatWasFound, aRoutineCrossesFramesAndTabsButNotSites, aReplayAsksAPersonAgain,
-		theDashboardSavesAndShowsARoutine)
+var routineScenarios = []func(*scene){
+	aMissingElementFailsItsStepOrGoesToTheModel, aRoutineIsACatalogToolOfItsAccount, badInputIsRefusedBeforeAnyHold,
+	aModelsRunReplaysWithItsSecretsAndApprovals, rulesReachARoutine, dataThatNoPageShowsIsNeverRepeated, aRoutineUploadsTheCallersFile,
+	anApprovalIsForTheRowThatWasFound, aRoutineCrossesFramesAndTabsButNotSites, aReplayAsksAPersonAgain,
+	theDashboardSavesAndShowsARoutine,
 }
 
 func with(input values, name, value string) values {

@@ -51,8 +51,19 @@ func play(t *testing.T, node *e2e.Node, model *standIn, scenarios ...func(*scene
 		name := path.Ext(runtime.FuncForPC(reflect.ValueOf(scenario).Pointer()).Name())[1:]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			scenario(newScene(t, node, model))
+			s := newScene(t, node, model)
+			defer s.cancelWaitingRuns()
+			scenario(s)
 		})
+	}
+}
+
+// cancelWaitingRuns frees the browsers that a scenario has left open, for those that follow it.
+func (s *scene) cancelWaitingRuns() {
+	operator := s.node.Operator(s)
+	waiting := operator.Get("/v1/tools/runs?status=waiting&account_id=" + s.key.AccountID).Want(http.StatusOK)
+	for _, id := range e2e.Strings(waiting.Get("data.#.id")) {
+		operator.Post("/v1/tools/runs/"+id+"/cancel", "")
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/pquerna/otp/totp"
@@ -16,11 +15,9 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
-func TestSigningIn(t *testing.T) {
-	model := startModel(t)
-	play(t, e2e.Start(t, settings(t, append(model.settings(), "TOOLBOOTH_LOG_LEVEL=debug")...)), model,
-		aLoginWithTOTPIsSavedAndReused, aProfileIsItsKeysAlone, aLookAlikeDoesNotGetTheSecret, anEchoReachesNoCaller,
-		onlyGrantedNamesAreSecrets, aPersonGivesTheCode, aDownloadKeepsDigitsThatMatchACode)
+var signInScenarios = []func(*scene){
+	aLoginWithTOTPIsSavedAndReused, aProfileIsItsKeysAlone, aLookAlikeDoesNotGetTheSecret, anEchoReachesNoCaller,
+	onlyGrantedNamesAreSecrets, aPersonGivesTheCode, aDownloadKeepsDigitsThatMatchACode,
 }
 
 // saveLogin puts the site's password and TOTP seed in the vault, and makes the scene's key one that was granted them.
