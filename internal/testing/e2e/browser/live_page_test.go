@@ -18,32 +18,6 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
 )
 
-func (p person) says(phrase string) {
-	p.Helper()
-	p.waitUntil(fmt.Sprintf(`document.getElementById('status').textContent.includes(%q)`, phrase))
-}
-
-func (p person) meets(box string, open bool) {
-	p.Helper()
-	p.waitUntil(fmt.Sprintf(`document.getElementById(%q).hidden === %t`, box, !open))
-}
-
-func (p person) handBack() {
-	p.Helper()
-	p.do(chromedp.Click(chromedp.CSS("#reply button")))
-	p.says("Sent.")
-}
-
-func (p person) photograph(name string) {
-	p.Helper()
-	if folder := os.Getenv("TOOLBOOTH_TEST_SCREENSHOTS"); folder != "" {
-		picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
-		if err != nil || os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o644) != nil {
-			p.Fatalf("%s was not saved: %v", name, err)
-		}
-	}
-}
-
 // The list is in a frame, and two of its options read the same.
 const pickersPage = `<style>body { background: red } body > *, form * { position: absolute; left: 100px; width: 200px; height: 40px }
 	</style>

@@ -135,11 +135,12 @@ func TestAChromiumThatDoesNotStartCostsNothing(t *testing.T) {
 }
 
 func TestAModelSettingThatCannotWorkStopsTheStart(t *testing.T) {
+	database := "TOOLBOOTH_DATABASE_URL=" + testenv.MigratedDatabase(t)
 	for setting, cause := range map[string]string{
 		"TOOLBOOTH_BROWSER_FAST_MODEL=qwen3":           "openai/MODEL",
 		"TOOLBOOTH_BROWSER_SMART_MODEL=anthropic/opus": "TOOLBOOTH_ANTHROPIC_API_KEY",
 		"TOOLBOOTH_BROWSER_MODELS=openai/qwen3":        "provider/model=price",
 	} {
-		e2e.WantPhrases(t, fmt.Sprint(e2e.New(t, settings(t, setting)).TryStart()), cause)
+		e2e.WantPhrases(t, fmt.Sprint(e2e.New(t, settings(t, database, setting)).TryStart()), cause)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -30,9 +31,15 @@ func (d description) check(t testing.TB, schema *jsonschema.Schema, body []byte)
 }
 
 func describedByOpenAI(t testing.TB) description {
+	if openAI().request == nil {
+		t.Log("../shared is not beside the checkout, so requests are not checked against OpenAI's OpenAPI document")
+	}
+	return openAI()
+}
+
+var openAI = sync.OnceValue(func() description {
 	document := filepath.Join(testenv.Root(), "..", "shared", "providers", "specs", "openai-trimmed.openapi.json")
 	if _, err := os.Stat(document); errors.Is(err, fs.ErrNotExist) {
-		t.Log("../shared is not beside the checkout, so requests are not checked against OpenAI's OpenAPI document")
 		return description{provider: "OpenAI"}
 	}
 	compiler, schemas := jsonschema.NewCompiler(), document+"#/components/schemas/"
@@ -40,7 +47,7 @@ func describedByOpenAI(t testing.TB) description {
 		"OpenAI", compiler.MustCompile(schemas + "CreateChatCompletionRequest"),
 		compiler.MustCompile(schemas + "CreateChatCompletionResponse"),
 	}
-}
+})
 
 func describedByAnthropic() description {
 	return description{provider: "Anthropic", request: jsonschema.NewCompiler().MustCompile("testdata/anthropic-request.schema.json")}

@@ -3,6 +3,7 @@ package browser_test
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -27,6 +28,18 @@ func settings(t testing.TB, more ...string) e2e.Options {
 	}, more...)}
 }
 
+// startPair starts a node with Chromium and a second that shares its database, Redis and files.
+// Links lead to the second, which therefore serves live views of browsers that it does not have.
+func startPair(t *testing.T, more ...string) (first, second *e2e.Node) {
+	shared := append([]string{
+		"TOOLBOOTH_DATABASE_URL=" + testenv.MigratedDatabase(t),
+		"TOOLBOOTH_REDIS_URL=" + testenv.Redis(t).URL(),
+		"TOOLBOOTH_BLOB_URL=file://" + testenv.TempDir(t),
+	}, more...)
+	second = e2e.Start(t, settings(t, shared...))
+	return e2e.Start(t, settings(t, append(shared, "TOOLBOOTH_PUBLIC_URL="+second.URL, "TMPDIR="+testenv.TempDir(t))...)), second
+}
+
 // scene is one test's own account and practice site, on a node that it may share.
 type scene struct {
 	testing.TB
@@ -34,6 +47,8 @@ type scene struct {
 	model *standIn
 	key   *e2e.Caller
 	site  *practice.Site
+	// peoplesBrowser is set where a person opens links.
+	peoplesBrowser context.Context
 }
 
 func newScene(t testing.TB, node *e2e.Node, model *standIn) *scene {

@@ -1,99 +1,33 @@
 package browser_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
-	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
-
-// startPair starts a node with Chromium and a second that shares its database, Redis and files.
-// Links lead to the second, which therefore serves live views of browsers that it does not have.
-func startPair(t *testing.T, more ...string) (first, second *e2e.Node) {
-	shared := append([]string{
-		"TOOLBOOTH_DATABASE_URL=" + testenv.Database(t), "TOOLBOOTH_REDIS_URL=" + testenv.Redis(t).
-			URL(), "TOOLBOOTH_BLOB_URL=file://" + testenv.TempDir(t),
-	}, more...)
-	second = e2e.Start(t, settings(t, shared...))
-	return e2e.Start(t, settings(t, append(shared, "TOOLBOOTH_PUBLIC_URL="+second.URL, "TMPDIR="+testenv.TempDir(t))...)), second
-}
 
 func TestThroughAnotherNode(t *testing.T) {
 	model := startModel(t)
 	first, second := startPair(t, model.settings()...)
+	peoplesBrowser := startPeoplesBrowser(t)
 	for name, scenario := range map[string]func(*scene, *e2e.Node){
 		"aPersonTakesOver": aPersonTakesOver, "aSupervisedTakeoverAsksForAKey": aSupervisedTakeoverAsksForAKey,
 		"aTakeoverInterruptsTheModel": aTakeoverInterruptsTheModel, "financeGetsNoLinkToATakeover": financeGetsNoLinkToATakeover,
 		"aPersonUsesListsFilesAndPrompts": aPersonUsesListsFilesAndPrompts, "aPersonOnAPhoneReadsAndPans": aPersonOnAPhoneReadsAndPans,
 		"onlyAButtonDecidesAnApprovalAndOnlyOnce": onlyAButtonDecidesAnApprovalAndOnlyOnce,
 	} {
-		t.Run(name, func(t *testing.T) { scenario(newScene(t, first, model), second) })
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, first, model)
+			s.peoplesBrowser = peoplesBrowser
+			scenario(s, second)
+		})
 	}
-}
-
-// person is a second browser, which can resolve no name and so stays on loopback.
-type person struct {
-	testing.TB
-	ctx context.Context
-}
-
-func personAt(t testing.TB, link string) person {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	t.Cleanup(cancel)
-	ctx, stop := chromedp.NewExecAllocator(ctx, slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(testenv.Chromium(t)), chromedp.NoSandbox, chromedp.DisableGPU, chromedp.WindowSize(900, 1000),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true),
-	})...)
-	t.Cleanup(stop)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(closeTab)
-	p := person{t, ctx}
-	p.do(chromedp.Navigate(link))
-	return p
-}
-
-func (p person) do(actions ...chromedp.Action[chromedp.Void]) {
-	p.Helper()
-	if err := chromedp.Do(p.ctx, actions...); err != nil {
-		p.Fatal(err)
-	}
-}
-
-func (p person) waitUntil(condition string) {
-	p.Helper()
-	testenv.Eventually(p, condition, func() bool {
-		met, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool](condition))
-		return err == nil && met
-	})
-}
-
-// sees waits until a point of the live picture is mostly of one channel: 0 red, 1 green, 2 blue.
-func (p person) sees(x, y, channel int) {
-	p.Helper()
-	p.waitUntil(
-		fmt.Sprintf(
-			`[...document.getElementById('screen').getContext('2d').getImageData(%d, %d, 1, 1).data]
-				.slice(0, 3).every((value, i) => (value > 128) === (i === %d))`, x, y, channel))
-}
-
-// clickAt takes a point of the agent's page, which the live view shows at another size.
-func (p person) clickAt(x, y float64) {
-	p.Helper()
-	box, err := chromedp.Run(p.ctx,
-		chromedp.Evaluate[struct{ X, Y, Width float64 }](`document.getElementById('screen').getBoundingClientRect().toJSON()`))
-	if err != nil {
-		p.Fatal(err)
-	}
-	p.do(chromedp.MouseClickXY(box.X+x*box.Width/1280, box.Y+y*box.Width/1280))
 }
 
 // serveCaptcha is red until a form has been filled with mouse and keys, and then green.
