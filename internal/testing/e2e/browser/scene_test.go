@@ -155,8 +155,11 @@ func (r *run) cancel() *run {
 func (r *run) next() *run {
 	r.t.Helper()
 	asked := r.Text("question.id")
+	// The first read does not wait: at a question that another call has already shown, it would sit out its time.
+	query := ""
 	testenv.Eventually(r.t, "the run moves on", func() bool {
-		r.Reply = r.key.Get(r.path + "?wait=30")
+		r.Reply = r.key.Get(r.path + query)
+		query = "?wait=30"
 		return r.Status == http.StatusOK || cmp.Or(r.Text("question.id"), asked) != asked
 	})
 	return r
