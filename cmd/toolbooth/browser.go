@@ -12,8 +12,8 @@ import (
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/usd"
+	"github.com/toolbooth/toolbooth/internal/app/practice"
 	"github.com/toolbooth/toolbooth/internal/identity"
-	"github.com/toolbooth/toolbooth/internal/testing/practice"
 )
 
 // BrowserCommands are top-level commands.

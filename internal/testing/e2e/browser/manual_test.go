@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/toolbooth/toolbooth/internal/app/practice"
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
-	"github.com/toolbooth/toolbooth/internal/testing/practice"
 )
 
 func TestWithoutAModel(t *testing.T) {

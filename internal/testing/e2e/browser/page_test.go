@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/toolbooth/toolbooth/internal/testing/practice"
+	"github.com/toolbooth/toolbooth/internal/app/practice"
 )
 
 // action is written out again here, so that a renamed field fails the tests.

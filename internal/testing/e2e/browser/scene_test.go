@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/toolbooth/toolbooth/internal/app/practice"
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
-	"github.com/toolbooth/toolbooth/internal/testing/practice"
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
