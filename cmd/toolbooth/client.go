@@ -82,10 +82,11 @@ func (c *Client) open(ctx context.Context, route string, body any) (io.ReadClose
 	if json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Error == nil {
 		return nil, fmt.Errorf("%s answered %s, and not as Toolbooth does; check TOOLBOOTH_URL", c.base(), response.Status)
 	}
+	startsRun := strings.HasSuffix(request.URL.Path, "/run") // The operator key runs no tools.
 	switch {
 	case response.StatusCode == http.StatusUnauthorized:
 		return nil, fmt.Errorf("%w This command takes its key from TOOLBOOTH_API_KEY.", refusal.Error)
-	case response.StatusCode == http.StatusForbidden && c.APIKey != "":
+	case response.StatusCode == http.StatusForbidden && c.APIKey != "" && !startsRun:
 		return nil, fmt.Errorf("%w Without TOOLBOOTH_API_KEY, this command uses the local server's operator key.", refusal.Error)
 	}
 	return nil, refusal.Error

@@ -99,8 +99,7 @@ func showResults(page ops.RunPage) {
 	for _, item := range page.Items {
 		fmt.Println(string(item))
 	}
-	fmt.Fprintf(os.Stderr, "%s · %s · %s · %d results · charged %s\n", page.ID, plain(page.Tool),
-		page.Status, page.Results, cell(page.Charge))
+	fmt.Fprintln(os.Stderr, plain(page.Summary()))
 	if page.More {
 		fmt.Fprintln(os.Stderr, page.MoreNotice())
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/toolbooth/toolbooth/billing"
+	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/api/usd"
 	"github.com/toolbooth/toolbooth/internal/gateway"
 )
@@ -82,8 +83,12 @@ func showServer(s gateway.ServerInfo) {
 		if tool.Accepted != nil {
 			fmt.Printf("  was: %s\n", plain(string(tool.Accepted)))
 		}
-		fmt.Printf("  now: %s\n  To accept: toolbooth servers tool %s TOOL --on --digest %s\n",
-			plain(string(tool.Definition)), s.ID, tool.Digest)
+		name := "TOOL" // A server chose the name, and the line will be pasted into a shell.
+		if ids.IsToolID(tool.Name) {
+			name = tool.Name
+		}
+		fmt.Printf("  now: %s\n  To accept: toolbooth servers tool %s %s --on --digest %s\n",
+			plain(string(tool.Definition)), s.ID, name, tool.Digest)
 	}
 	if s.ConnectURL != "" {
 		fmt.Printf("\nEach member connects at\n  %s\n", s.ConnectURL)

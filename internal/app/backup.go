@@ -21,7 +21,7 @@ import (
 // Backup writes all that the installation keeps to a new file. The server may be running.
 func (s Storage) Backup(ctx context.Context, path string, out io.Writer) error {
 	return s.withDatabase(ctx, func(dir, url string) error {
-		source, err := s.installation(ctx, dir, url)
+		source, err := s.installation(dir, url)
 		if err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func (s Storage) Restore(ctx context.Context, path string, out io.Writer) error 
 		defer stopEmbedded(embedded.Stop)
 		url = embedded.URL()
 	}
-	target, err := s.installation(ctx, dir, url)
+	target, err := s.installation(dir, url)
 	if err != nil {
 		return err
 	}
@@ -123,12 +123,12 @@ func (s Storage) withDatabase(ctx context.Context, use func(dir, url string) err
 	return use(dir, url)
 }
 
-func (s Storage) installation(ctx context.Context, dir, url string) (backup.Installation, error) {
+func (s Storage) installation(dir, url string) (backup.Installation, error) {
 	keyFiles := []string{OperatorKeyFile.Name}
 	if s.SecretKey == "" {
 		keyFiles = append(keyFiles, SecretKeyFile.Name)
 	}
-	bucket, err := files.OpenBucket(ctx, s.BlobURL, filepath.Join(dir, filesFolder))
+	bucket, err := files.OpenBucket(s.BlobURL, filepath.Join(dir, filesFolder))
 	return backup.Installation{DatabaseURL: url, Bucket: bucket, DataDir: dir, KeyFiles: keyFiles}, err
 }
 

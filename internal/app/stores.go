@@ -56,7 +56,7 @@ func openStores(ctx context.Context, settings Settings, undo *cleanup) (*stores,
 	if err != nil {
 		return nil, err
 	}
-	blobs, err := files.New(ctx, files.Config{
+	blobs, err := files.New(files.Config{
 		BlobURL: settings.BlobURL, Dir: filepath.Join(settings.DataDir, filesFolder), PublicURL: settings.PublicURL, Keys: keys,
 		Retention: time.Duration(settings.Retention), DB: pool,
 	})

@@ -40,7 +40,7 @@ var errBlobURL = errors.New(
 	"TOOLBOOTH_BLOB_URL must be file:///some/folder or s3://KEY_ID:SECRET@bucket?region=REGION, with the secret URL-encoded")
 
 // OpenBucket opens what TOOLBOOTH_BLOB_URL names, or dir when that is empty.
-func OpenBucket(_ context.Context, blobURL, dir string) (Bucket, error) {
+func OpenBucket(blobURL, dir string) (Bucket, error) {
 	blobURL = strings.TrimSpace(blobURL)
 	if blobURL == "" {
 		return openFolder(dir, nil)

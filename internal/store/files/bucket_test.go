@@ -26,7 +26,7 @@ func TestAFolderKeepsTheStoredFormat(t *testing.T) {
 	writeFile(t, filepath.Join(dir, "file_01.attrs"),
 		`{"user.cache_control":"","user.content_type":"image/png","user.metadata":null,"md5":"AA=="}`)
 	writeFile(t, filepath.Join(dir, "file_02"), "bare")
-	bucket, err := OpenBucket(t.Context(), "file://"+dir+"?create_dir=true&no_tmp_dir=1&dir_file_mode=0750", "")
+	bucket, err := OpenBucket("file://"+dir+"?create_dir=true&no_tmp_dir=1&dir_file_mode=0750", "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,7 +60,7 @@ func TestABucketsAddress(t *testing.T) {
 		"art?endpoint=https://a&use_path_style=false":         "https://art.a",
 		"art?endpoint=http://[::1]:9000&use_path_style=false": "http://[::1]:9000/art",
 	} {
-		bucket, err := OpenBucket(t.Context(), "s3://id:secret@"+blobURL, "")
+		bucket, err := OpenBucket("s3://id:secret@"+blobURL, "")
 		if err != nil {
 			t.Fatal(err)
 		}

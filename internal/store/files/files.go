@@ -66,8 +66,8 @@ type Store struct {
 }
 
 // New opens the store without touching the network.
-func New(ctx context.Context, config Config) (*Store, error) {
-	bucket, err := OpenBucket(ctx, config.BlobURL, config.Dir)
+func New(config Config) (*Store, error) {
+	bucket, err := OpenBucket(config.BlobURL, config.Dir)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func newStore(t testing.TB, blobURL string) *Store {
 	if err != nil {
 		t.Fatal(err)
 	}
-	store, err := New(t.Context(), Config{BlobURL: blobURL, Dir: t.TempDir(), PublicURL: "https://booth.test/", Keys: keys})
+	store, err := New(Config{BlobURL: blobURL, Dir: t.TempDir(), PublicURL: "https://booth.test/", Keys: keys})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -186,7 +186,7 @@ func TestBadBlobURLIsExplainedWithoutItsSecret(t *testing.T) {
 		"gs://bucket": "must be file://", "file://data/files": "must be file://", "s3://id:hunter/2@bucket": "URL-encoded",
 		"s3://bucket": "no credentials", "s3://id:hunter2@bucket?regoin=x": `"regoin"`,
 	} {
-		_, err := New(t.Context(), Config{BlobURL: blobURL})
+		_, err := New(Config{BlobURL: blobURL})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("%s: %v", blobURL, err)
 		}

@@ -227,6 +227,13 @@ func passwordsAreByAccount(t *testing.T, s site, agent *e2e.Caller) {
 	impostor.Visit(approval, nil).Want(404)
 	both.Visit(approval, nil).Want(303)
 	wantPage(t, both.Visit(approval, nil), 200, "Approve up to $0.001")
+
+	// So does that of a mailed invoice.
+	invoice := s.URL + "/app/invoices/" + agent.Invoice("Mailed", "5")
+	s.post(both, "/app/session", "_do", "show", "account", own).Want(303)
+	impostor.Visit(invoice, nil).Want(404)
+	both.Visit(invoice, nil).Want(303)
+	wantPage(t, both.Visit(invoice, nil), 200, "Plan: Mailed")
 }
 
 func aDisabledAccountCanBeLeft(t *testing.T, s site, agent *e2e.Caller) {

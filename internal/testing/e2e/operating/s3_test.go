@@ -102,7 +102,7 @@ func (s seaweed) open(t *testing.T, folder string) files.Bucket {
 }
 
 func openBucket(t *testing.T, blobURL string) files.Bucket {
-	bucket, err := files.OpenBucket(t.Context(), blobURL, "")
+	bucket, err := files.OpenBucket(blobURL, "")
 	if err != nil {
 		t.Fatal(err)
 	}
