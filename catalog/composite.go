@@ -19,20 +19,31 @@ func (l *loader) attachScript(tool *runs.Tool, file *toolfile.File) error {
 	return err
 }
 
-// switchOffComposites does so for each whose file says that it needs a tool which is off, or not there.
+// switchOffComposites goes round until nothing changes, since one may need another. Each round switches at least one off.
 func (s *snapshot) switchOffComposites() {
-	for place, entry := range s.entries {
-		for _, id := range entry.needs {
-			needed, found := s.places[id]
-			if s.tools[place].Off != "" || found && s.tools[needed].Off == "" {
-				continue
-			}
-			off := *s.tools[place]
-			off.Off = fmt.Sprintf("It needs %s, which this server does not have.", id)
-			if found {
-				off.Off = fmt.Sprintf("It needs %s, which is off. %s", id, s.tools[needed].Off)
-			}
-			s.tools[place] = &off
+	for changed := true; changed; {
+		changed = false
+		for place, entry := range s.entries {
+			tool := s.offWithout(entry.needs, s.tools[place])
+			changed = changed || tool != s.tools[place]
+			s.tools[place] = tool
 		}
 	}
+}
+
+// offWithout gives the tool itself, or a copy that is off if one that it needs is off or not there.
+func (s *snapshot) offWithout(needs []string, tool *runs.Tool) *runs.Tool {
+	for _, id := range needs {
+		needed, found := s.places[id]
+		if tool.Off != "" || found && s.tools[needed].Off == "" {
+			continue
+		}
+		off := *tool
+		off.Off = fmt.Sprintf("It needs %s, which this server does not have.", id)
+		if found {
+			off.Off = fmt.Sprintf("It needs %s, which is off. %s", id, s.tools[needed].Off)
+		}
+		return &off
+	}
+	return tool
 }

@@ -40,3 +40,16 @@ func TestAFittingToolThatIsOffIsNamed(t *testing.T) {
 		t.Errorf("the note is %q", half.Note)
 	}
 }
+
+func TestACompositeToolIsOffWhileOneThatItNeedsIs(t *testing.T) {
+	needing := func(id, needed string) string {
+		return "id: " + id + "\ndescription: Calls another.\nprice: {}\nscript: return 1\nneeds: [" + needed + "]"
+	}
+	c := open(t, Options{Dir: folder(t, "a.yaml", needing("a", "b"), "b.yaml", needing("b", "notes"), "notes.yaml", goodFile)})
+	same(t, "usable", ids(c.List(Audience{})), "a b notes")
+
+	c.SetOverrides(map[string]Override{"notes": {Enabled: new(false)}})
+	same(t, "usable without the last", ids(c.List(Audience{})), "")
+	enabled, _ := c.Preview("a", Override{Enabled: new(true)})
+	same(t, "if it were enabled", enabled.Off, "It needs b, which is off. It needs notes, which is off. "+find(t, c, "notes").Off)
+}

@@ -28,7 +28,8 @@ func (c *Catalog) Preview(id string, override Override) (*runs.Tool, bool) {
 	if !ok {
 		return nil, false
 	}
-	return current.entries[place].with(override), true
+	entry := current.entries[place]
+	return current.offWithout(entry.needs, entry.with(override)), true
 }
 
 func (e *entry) with(override Override) *runs.Tool {

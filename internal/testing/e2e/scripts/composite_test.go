@@ -98,6 +98,9 @@ func TestACompositeToolIsOffWithoutWhatItNeedsAndMustParse(t *testing.T) {
 	t.Parallel()
 	n := e2e.Start(t, newSite(t).options("TOOLBOOTH_CATALOG_BUILTIN=true"))
 	n.Account(t, "1").Get("/v1/tools/web-research").WantError(400, "UNSUPPORTED", "needs web-search", "TOOLBOOTH_SEARXNG_URL")
+	const row = `data.#(id=="web-research").`
+	listed := n.Operator(t).Get("/v1/catalog?limit=1000").Want(200, row+"enabled", "false")
+	e2e.WantPhrases(t, listed.Text(row+"lacks"), "needs web-search")
 
 	file := filepath.Join(t.TempDir(), "pair.yaml")
 	if err := os.WriteFile(file, []byte(strings.Replace(pairFile, "echoes.flat()", "echoes.flat(]", 1)), 0o644); err != nil {
