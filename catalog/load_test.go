@@ -71,6 +71,8 @@ func TestBrokenFileIsNamedWithItsLineAndCause(t *testing.T) {
 		{"com/notes", "com/{topic}", ":13: http.url: {topic} is not a field"},
 		{"com/notes", "com/?k=${HOME}", ":13: http.url: a tool file cannot read ${HOME}"},
 		{"com/notes", "com/?k=${TOOLBOOTH_SECRET_KEY}", "cannot read ${TOOLBOOTH_SECRET_KEY}"},
+		{"com/notes", "com/?k=${TOOLBOOTH_NEW_SECRET_KEY}", "cannot read ${TOOLBOOTH_NEW_SECRET_KEY}"},
+		{"com/notes", "com/?k=${TOOLBOOTH_DIRECT_DATABASE_URL}", "cannot read ${TOOLBOOTH_DIRECT_DATABASE_URL}"},
 		{"http:", "apify: {actor: a/b}\nhttp:", ":12: apify: a tool has one source"},
 		{"http:", "---\nhttp:", "a second document"},
 		{goodFile, "", ":1: the file is empty"},

@@ -28,8 +28,10 @@ var (
 	settingPattern  = regexp.MustCompile(`\$\{(\w*)(:-(?:[^{}]|\{[^{}]*\})*)?\}`)
 	misspeltSetting = regexp.MustCompile(`[$%{][{(]*\s*TOOLBOOTH_[\w-]*`)
 	// ownSecrets would hand over the whole server, so no tool file may send them anywhere.
-	ownSecrets = []string{"TOOLBOOTH_OPERATOR_KEY", "TOOLBOOTH_SECRET_KEY", "TOOLBOOTH_DATABASE_URL", "TOOLBOOTH_REDIS_URL",
-		"TOOLBOOTH_BLOB_URL"}
+	ownSecrets = []string{
+		"TOOLBOOTH_OPERATOR_KEY", "TOOLBOOTH_SECRET_KEY", "TOOLBOOTH_NEW_SECRET_KEY",
+		"TOOLBOOTH_DATABASE_URL", "TOOLBOOTH_DIRECT_DATABASE_URL", "TOOLBOOTH_REDIS_URL", "TOOLBOOTH_BLOB_URL",
+	}
 )
 
 // settings fills in the TOOLBOOTH_* variables that one file names.
