@@ -72,7 +72,7 @@ var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
 func newDecoder(data []byte) *jsontext.Decoder {
 	tokens := decoders.Get().(*jsontext.Decoder)
-	tokens.Reset(bytes.NewBuffer(data), lenient...)
+	tokens.Reset(bytes.NewBuffer(data), Lenient)
 	return tokens
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"unicode/utf8"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
@@ -14,8 +15,8 @@ import (
 
 const maxDepth = 100
 
-// lenient accepts what encoding/json accepts.
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+// Lenient has a decoder accept what encoding/json accepts.
+var Lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Marshal is json.Marshal without escaping <, > and &.
 func Marshal(value any) ([]byte, error) {
@@ -41,7 +42,7 @@ func CheckRequest(data []byte) error {
 		return fault.Invalid("The request is not UTF-8. Save or send it as UTF-8.")
 	case tooDeep(data):
 		return fault.Invalid("The JSON nests more than %d levels deep. Flatten it.", maxDepth)
-	case !jsontext.Value(data).IsValid(lenient...):
+	case !jsontext.Value(data).IsValid(Lenient):
 		return fault.Invalid("The request is not valid JSON: %v. Check its quotes, commas and brackets.",
 			json.Unmarshal(data, new(json.RawMessage)))
 	}

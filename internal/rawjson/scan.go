@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"iter"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // IsObject reports whether valid JSON is an object.
@@ -76,6 +78,38 @@ func CountTokens(data []byte, limit int) (count int) {
 		}
 	}
 	return count
+}
+
+// ReplaceScalars puts each string, member name and number of valid JSON through replace, as it is written, and keeps all other bytes.
+// It returns data itself if nothing changes.
+func ReplaceScalars(data []byte, replace func(json.RawMessage) json.RawMessage) json.RawMessage {
+	tokens := newDecoder(data)
+	defer decoders.Put(tokens)
+	var out []byte
+	copied := 0
+	for {
+		scalar, err := nextScalar(tokens, data)
+		switch {
+		case err != nil && out == nil:
+			return data
+		case err != nil:
+			return append(out, data[copied:]...)
+		}
+		if replaced := replace(scalar); !bytes.Equal(replaced, scalar) {
+			end := int(tokens.InputOffset())
+			out = append(append(out, data[copied:end-len(scalar)]...), replaced...)
+			copied = end
+		}
+	}
+}
+
+func nextScalar(tokens *jsontext.Decoder, data []byte) (json.RawMessage, error) {
+	for tokens.PeekKind() != '"' && tokens.PeekKind() != '0' {
+		if _, err := tokens.ReadToken(); err != nil {
+			return nil, err
+		}
+	}
+	return readValue(tokens, data)
 }
 
 // Nested is an object somewhere inside a value.

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,12 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/isolation/worker"
 	"github.com/toolbooth/toolbooth/internal/rawjson"
-	"github.com/toolbooth/toolbooth/internal/text/redact"
 	"github.com/toolbooth/toolbooth/runs"
 )
 
@@ -76,25 +72,16 @@ const minBinaryBytes = 1000
 // eachText replaces every string, member name and number of valid JSON, and keeps all other bytes.
 // A string that is itself JSON, as a tool's text often is, is read as JSON and stays so.
 func eachText(data json.RawMessage, replace func(string) string) json.RawMessage {
-	var out []byte
-	copied := 0
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	for {
-		value, err := redact.NextScalar(tokens)
-		switch text := rawjson.Text(json.RawMessage(value)); {
-		case err != nil && out == nil:
-			return data
-		case err != nil:
-			return append(out, data[copied:]...)
-		case text == "" || len(text) >= minBinaryBytes && isBinary(text):
-		default:
-			if replaced := replaceIn(text, replace); replaced != text {
-				end := int(tokens.InputOffset())
-				out = append(append(out, data[copied:end-len(value)]...), rawjson.Quote(replaced)...)
-				copied = end
-			}
+	return rawjson.ReplaceScalars(data, func(scalar json.RawMessage) json.RawMessage {
+		text := rawjson.Text(scalar)
+		if text == "" || len(text) >= minBinaryBytes && isBinary(text) {
+			return scalar
 		}
-	}
+		if replaced := replaceIn(text, replace); replaced != text {
+			return rawjson.Quote(replaced)
+		}
+		return scalar
+	})
 }
 
 func replaceIn(text string, replace func(string) string) string {

@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
 // document is decoded JSON that remembers the order of its keys, which jq's own values forget.
@@ -47,7 +49,7 @@ type decoder struct {
 
 func newDecoder(stream io.Reader) *decoder {
 	return &decoder{
-		tokens: jsontext.NewDecoder(stream, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
+		tokens: jsontext.NewDecoder(stream, rawjson.Lenient),
 		orders: map[unsafe.Pointer][]string{},
 		seen:   keyRanks{},
 	}

@@ -47,13 +47,8 @@ func renderValue(out *strings.Builder, value json.RawMessage, indent string) {
 }
 
 func split(value json.RawMessage) (members rawjson.Object, elements []json.RawMessage) {
-	switch value[0] {
-	case '{':
-		_ = json.Unmarshal(value, &members) // Render takes valid JSON.
-	case '[':
-		_ = json.Unmarshal(value, &elements)
-	}
-	return members, elements
+	members, _ = rawjson.Parse(value) // What is no object has none.
+	return members, rawjson.Elements(value)
 }
 
 func flow(value json.RawMessage) string {

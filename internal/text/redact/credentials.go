@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
 var (
@@ -79,7 +81,7 @@ func secretFields(schema json.RawMessage) map[string]bool {
 	type level struct{ member, property string }
 	open := []level{{}}
 	fields := map[string]bool{}
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(schema), lenient)
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(schema), rawjson.Lenient)
 	for {
 		token, err := tokens.ReadToken()
 		if err != nil {

@@ -7,7 +7,6 @@ import (
 	"math"
 	"strings"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolbooth/toolbooth/internal/rawjson"
@@ -23,8 +22,6 @@ const (
 	leastRoom = 32
 )
 
-var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-
 // Input gives a tool's input as a log may keep it: without credentials and uploads, and cut to MaxInputBytes.
 // It returns the input itself if that needs no change, and nil for what is not JSON.
 func Input(input, schema json.RawMessage) json.RawMessage {
@@ -39,7 +36,7 @@ func Input(input, schema json.RawMessage) json.RawMessage {
 
 func copyInput(input json.RawMessage, secret map[string]bool, room int) json.RawMessage {
 	c := copier{
-		tokens: jsontext.NewDecoder(bytes.NewBuffer(input), lenient),
+		tokens: jsontext.NewDecoder(bytes.NewBuffer(input), rawjson.Lenient),
 		secret: secret,
 		out:    make([]byte, 0, min(len(input), MaxInputBytes)),
 	}

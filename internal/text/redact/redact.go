@@ -13,8 +13,6 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
@@ -126,39 +124,17 @@ func (r *Redactor) JSON(data json.RawMessage) json.RawMessage {
 	if len(present) == 0 {
 		return data
 	}
-	out := make([]byte, 0, len(data))
-	copied := 0
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	for {
-		value, err := NextScalar(tokens)
-		if err != nil {
-			return append(out, data[copied:]...)
-		}
-		end := int(tokens.InputOffset())
-		out = append(out, data[copied:end-len(value)]...)
-		out = append(out, strikeScalar(value, present)...)
-		copied = end
-	}
+	return rawjson.ReplaceScalars(data, func(scalar json.RawMessage) json.RawMessage { return strikeScalar(scalar, present) })
 }
 
-// NextScalar skips to the next string, member name or number.
-func NextScalar(tokens *jsontext.Decoder) (jsontext.Value, error) {
-	for tokens.PeekKind() != '"' && tokens.PeekKind() != '0' {
-		if _, err := tokens.ReadToken(); err != nil {
-			return nil, err
-		}
-	}
-	return tokens.ReadValue()
-}
-
-func strikeScalar(value jsontext.Value, forms [][]byte) []byte {
+func strikeScalar(value json.RawMessage, forms [][]byte) []byte {
 	struck := strike(value, forms)
 	switch {
 	case bytes.Equal(struck, value) || json.Valid(struck) && struck[0] == '"':
 		return struck
-	case value.Kind() == '"':
+	case value[0] == '"':
 		// A match began inside an escape, as "nectar" does in "\nectar".
-		return rawjson.Quote(string(strike([]byte(rawjson.Text(json.RawMessage(value))), forms)))
+		return rawjson.Quote(string(strike([]byte(rawjson.Text(value)), forms)))
 	case string(struck) == mark:
 		return rawjson.Quote(mark)
 	}

@@ -9,11 +9,13 @@ import (
 
 	"github.com/dop251/goja"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
 // decode is JSON.parse for valid JSON, but an integer that a number would round becomes a BigInt.
 func (s *script) decode(data []byte) goja.Value {
-	return s.decodeNext(jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)))
+	return s.decodeNext(jsontext.NewDecoder(bytes.NewBuffer(data), rawjson.Lenient))
 }
 
 func (s *script) decodeNext(tokens *jsontext.Decoder) goja.Value {
