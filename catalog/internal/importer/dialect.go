@@ -99,7 +99,7 @@ func (t translator) keyword(name string, value, source *node) json.RawMessage {
 	case "enum":
 		return enumOf(value, source)
 	case "examples":
-		return orNil(elements(value.json()))
+		return orNil(rawjson.Elements(value.json()))
 	case "required":
 		return t.required(value, whole)
 	case "items", "additionalProperties", "not", "propertyNames", "contains", "if", "then", "else":
@@ -129,7 +129,7 @@ func (t translator) description(value *node) json.RawMessage {
 
 // enumOf mends what YAML makes of the unquoted choices of a string, such as [1, 2] or [true].
 func enumOf(choices, source *node) json.RawMessage {
-	list := elements(choices.json())
+	list := rawjson.Elements(choices.json())
 	for i, choice := range list {
 		if source.text("type") == "string" && !rawjson.IsNull(choice) {
 			list[i] = rawjson.Quote(rawjson.Text(choice))
@@ -194,7 +194,7 @@ func loosenOneOf(out *rawjson.Object) {
 	case out.Get("anyOf") == nil:
 		out.Set("anyOf", choices)
 	default:
-		out.Set("allOf", rawjson.List(append(elements(out.Get("allOf")), rawjson.Object{{Key: "anyOf", Value: choices}}.JSON())))
+		out.Set("allOf", rawjson.List(append(rawjson.Elements(out.Get("allOf")), rawjson.Object{{Key: "anyOf", Value: choices}}.JSON())))
 	}
 	out.Delete("oneOf")
 }
@@ -219,13 +219,13 @@ func withNull(out rawjson.Object) rawjson.Object {
 		return either
 	}
 	if kinds := out.Get("type"); kinds != nil && !listsName(kinds, "null") && rawjson.Text(kinds) != "null" {
-		list := elements(kinds)
+		list := rawjson.Elements(kinds)
 		if list == nil {
 			list = []json.RawMessage{kinds}
 		}
 		out.Set("type", rawjson.List(append(list, rawjson.Quote("null"))))
 	}
-	if choices := elements(out.Get("enum")); choices != nil && !slices.ContainsFunc(choices, rawjson.IsNull) {
+	if choices := rawjson.Elements(out.Get("enum")); choices != nil && !slices.ContainsFunc(choices, rawjson.IsNull) {
 		out.Set("enum", rawjson.List(append(choices, null)))
 	}
 	return out
@@ -244,13 +244,11 @@ func isTrue(value json.RawMessage) bool {
 	return slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(rawjson.Text(value)))
 }
 
-// members and elements give nothing for a value of another kind.
+// members gives nothing for a value of another kind.
 func members(value json.RawMessage) rawjson.Object {
 	parsed, _ := rawjson.Parse(value)
 	return parsed
 }
-
-func elements(value json.RawMessage) []json.RawMessage { return rawjson.Elements(value) }
 
 func orNil(list []json.RawMessage) json.RawMessage {
 	if len(list) == 0 {
@@ -262,5 +260,5 @@ func orNil(list []json.RawMessage) json.RawMessage {
 func textAt(value json.RawMessage, path string) string { return rawjson.Text(rawjson.At(value, path)) }
 
 func listsName(list json.RawMessage, name string) bool {
-	return slices.ContainsFunc(elements(list), func(element json.RawMessage) bool { return rawjson.Text(element) == name })
+	return slices.ContainsFunc(rawjson.Elements(list), func(element json.RawMessage) bool { return rawjson.Text(element) == name })
 }

@@ -46,9 +46,6 @@ func init() {
 
 var errLongFilter = fault.Invalid("The jq filter is longer than %d KiB. Shorten it.", maxFilterBytes>>10)
 
-// CheckFilter is CheckFilterContext for work that belongs to no account.
-func CheckFilter(source string) error { return CheckFilterContext(context.Background(), source) }
-
 // CheckFilterContext finds a filter's syntax errors and unknown names without running it,
 // so that a run is not paid for and then unreadable.
 func CheckFilterContext(ctx context.Context, source string) error {
