@@ -26,7 +26,7 @@ const (
 	maxProgramBytes = 256 << 10
 )
 
-// Runner executes scripts. It can once AddOperations has been called.
+// Runner executes scripts. Call AddOperations before any runs.
 type Runner struct {
 	// Limiter keeps the keys' rate limits. Nil keeps none.
 	Limiter *ratelimit.Limiter
