@@ -96,7 +96,7 @@ func TestChangesThatAreRefused(t *testing.T) {
 		int(operator.Get("/v1/catalog").Get("data.#").Int()))
 }
 
-func TestARunInLineDoesNotStartOnceItsToolIsOff(t *testing.T) {
+func TestAQueuedRunDoesNotStartOnceItsToolIsOff(t *testing.T) {
 	t.Parallel()
 	node := resultsNode(t)
 	operator, caller := node.Operator(t), node.Account(t, "1")

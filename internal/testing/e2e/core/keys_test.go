@@ -93,7 +93,7 @@ func TestRotatingKeepsTheSpendAndExpiryEndsAKey(t *testing.T) {
 	spend(key).WantError(401, "UNAUTHENTICATED", "expired")
 }
 
-func TestRevokingReachesEveryNodeWithinASecondAndEmptiesTheLine(t *testing.T) {
+func TestRevokingReachesEveryNodeWithinASecondAndEmptiesTheQueue(t *testing.T) {
 	t.Parallel()
 	u := newUpstream(t)
 	options := e2e.Options{Tools: u.tools(), Env: []string{"TOOLBOOTH_DATABASE_URL=" + testenv.Database(t),

@@ -79,7 +79,7 @@ func TestProseOffsetsVisitEveryResultOnce(t *testing.T) {
 	}
 }
 
-func TestRunsWaitInLineWithTheirHoldsAndCanBeCancelled(t *testing.T) {
+func TestRunsQueueWithTheirHoldsAndCanBeCancelled(t *testing.T) {
 	n, u, key := start(t)
 	n.Operator(t).Patch("/v1/accounts/"+key.AccountID, `{"max_concurrent_runs":1}`).Want(200)
 	submit := func(mode, status string) string {
