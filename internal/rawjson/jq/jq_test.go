@@ -61,12 +61,12 @@ func TestFiltersThatFail(t *testing.T) {
 	}
 }
 
+// An endless loop takes five seconds of CPU time, so only the end-to-end suite has one.
 func TestFiltersThatRunAway(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it waits for the limits")
 	}
 	for source, says := range map[string]string{
-		`until(false; .)`:                    "ran for more than 5s",
 		`"x" * 2000000000`:                   "memory",
 		`repeat(1)`:                          "1000000 outputs",
 		`def f: 1 + f; f`:                    "The results are kept",

@@ -78,8 +78,8 @@ func testFilters(t *testing.T, node *e2e.Node) {
 func testRunawayFilters(t *testing.T, node *e2e.Node) {
 	caller := node.Account(t, "1")
 	path := "/v1/tools/runs/" + start(caller, "shops", 100)
-	for _, filter := range []string{`until(false; .)`, `"x" | until(false; . + .)`} {
-		caller.Get(path+"?jq="+url.QueryEscape(filter)).WantError(413, "TOO_LARGE", "The results are kept")
+	for filter, cause := range map[string]string{`until(false; .)`: "ran for more than 5s", `"x" | until(false; . + .)`: "memory"} {
+		caller.Get(path+"?jq="+url.QueryEscape(filter)).WantError(413, "TOO_LARGE", cause, "The results are kept")
 	}
 	caller.Get(path+"?jq=length").Want(200, "items", "[3]")
 	caller.WantSpent("0.03")
