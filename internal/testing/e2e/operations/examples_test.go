@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
@@ -40,7 +41,7 @@ var examples = map[string]string{
 	"providers.update":    `{"id":"openai","daily_cap_usd":100}`,
 	"receipts.get":        `{"command_id":"$command"}`,
 	"refunds.create":      `{"run_id":"$run"}`,
-	"routines.create":     `{"run_id":"$browsed","name":"look"}`,
+	"routines.create":     `{"run_id":"$browsed","name":"look-$unique"}`,
 	"routines.delete":     `{"name":"$routine"}`,
 	"routines.get":        `{"name":"$routine"}`,
 	"rules.create":        `{"preset":"ask_destructive","tools":["elsewhere.*"]}`,
@@ -75,12 +76,13 @@ var examples = map[string]string{
 // scene is a new account, in which a key with every scope makes what an example needs.
 type scene struct {
 	t             *testing.T
+	walk          *walk
 	operator, key *e2e.Caller
 	made          map[string]string
 }
 
 func (w *walk) newScene(t *testing.T) *scene {
-	s := &scene{t: t, operator: w.node.Operator(t), key: w.node.Account(t, "5").Sibling(e2e.EveryScope)}
+	s := &scene{t: t, walk: w, operator: w.node.Operator(t), key: w.node.Account(t, "5").Sibling(e2e.EveryScope)}
 	s.made = map[string]string{"upstream": w.upstream.URL, "node": w.node.URL, "database": w.node.Setting("TOOLBOOTH_DATABASE_URL")}
 	// A browser left open would take one of the node's few places.
 	t.Cleanup(func() {
@@ -114,7 +116,8 @@ func (s *scene) object(name string) string {
 // post makes an object, and returns its id.
 func (s *scene) post(path, body string) string {
 	s.t.Helper()
-	reply := s.key.Post(os.Expand(path, s.object), os.Expand(body, s.object))
+	path, body = os.Expand(path, s.object), os.Expand(body, s.object) // This may change s.key.
+	reply := s.key.Post(path, body)
 	if reply.Status >= 300 {
 		s.t.Fatalf("POST %s: %s", path, reply.Body)
 	}
@@ -133,8 +136,31 @@ func (s *scene) failedMail() (id string) {
 	return id
 }
 
+const (
+	act    = "/v1/browser/runs/$browsing/act"
+	finish = `{"actions":[{"type":"done"}],"wait":280}`
+)
+
+// sharedRun is one finished browser run for all rows that leave it as it is, since each run starts Chromium.
+type sharedRun struct {
+	mutex   sync.Mutex
+	id, key string
+}
+
+// browsed moves the scene to the shared run's key.
+func (s *scene) browsed() (id string) {
+	shared := &s.walk.browsed
+	shared.mutex.Lock()
+	defer shared.mutex.Unlock()
+	if shared.id == "" {
+		shared.id = s.post(act, finish)
+		shared.key = s.key.Key
+	}
+	s.key = s.walk.node.As(s.t, shared.key)
+	return shared.id
+}
+
 func (s *scene) make(name string) string {
-	const act = "/v1/browser/runs/$browsing/act"
 	switch name {
 	case "unique":
 		return strings.ToLower(rand.Text())
@@ -171,16 +197,16 @@ func (s *scene) make(name string) string {
 	case "browsing":
 		return s.post("/v1/browser/runs?wait=280", with(examples["browser.run"], "save_profile", "harbour"))
 	case "browsed":
-		return s.post(act, `{"actions":[{"type":"done"}],"wait":280}`)
+		return s.browsed()
 	case "awaitingCode":
 		return s.post(act, `{"actions":[{"type":"enter_code","ref":1}],"wait":280}`)
 	case "takenOver":
 		return s.post("/v1/browser/runs/$browsing/takeover?wait=280", "")
 	case "routine":
 		s.post("/v1/browser/routines", examples["routines.create"])
-		return "look"
+		return "look-" + s.object("unique")
 	case "profile":
-		s.object("browsed")
+		s.post(act, finish)
 		return "harbour"
 	}
 	s.t.Fatalf("scene.make cannot make $%s yet", name)

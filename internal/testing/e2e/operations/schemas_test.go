@@ -19,9 +19,14 @@ var defaultTools = []string{
 	"search_tools", "suggest_tools", "web_fetch", "web_search",
 }
 
-func TestADefaultKeysToolListIsUnder15000Characters(t *testing.T) {
+func TestTheToolList(t *testing.T) {
 	t.Parallel()
 	n := e2e.Start(t, e2e.NewUpstream(t).Everything(t))
+	t.Run("is under 15,000 characters for a default key", func(t *testing.T) { checkDefaultTools(t, n) })
+	t.Run("keeps the rules of every client", func(t *testing.T) { checkClientRules(t, n) })
+}
+
+func checkDefaultTools(t *testing.T, n *e2e.Node) {
 	var names []string
 	size := 0
 	for name, tool := range n.Account(t, "0").Tools("/mcp") {
@@ -41,9 +46,7 @@ var toolName = regexp.MustCompile(`^[a-z][a-z_]{0,39}$`)
 
 const maxText = 2000
 
-func TestOurToolsKeepTheRulesOfEveryClient(t *testing.T) {
-	t.Parallel()
-	n := e2e.Start(t, e2e.NewUpstream(t).Everything(t))
+func checkClientRules(t *testing.T, n *e2e.Node) {
 	for _, caller := range []*e2e.Caller{n.Operator(t), n.Account(t, "0").Sibling(e2e.EveryScope)} {
 		for name, tool := range caller.Tools(jsonEndpoint) {
 			if description := tool.Get("description").Str; !toolName.MatchString(name) || description == "" || len(description) > maxText {

@@ -66,6 +66,9 @@ type walk struct {
 	keys map[string]string
 	// tools are those that each of the keys is shown, by name.
 	tools map[string]map[string]gjson.Result
+	// limitedAccount allows each of its keys one request a minute.
+	limitedAccount string
+	browsed        sharedRun
 }
 
 func newWalk(t *testing.T) *walk {
@@ -84,6 +87,7 @@ func newWalk(t *testing.T) *walk {
 		w.tools[name] = w.node.As(t, key).Tools(jsonEndpoint)
 	}
 	w.keys["bound"] = account.Sibling(`{"server_id":%q}`, w.upstream.Register(t, w.node, "greeter")).Key
+	w.limitedAccount = w.node.Operator(t).Post("/v1/accounts", `{"name":"limited","rate_limit_per_minute":1}`).Want(201).Text("id")
 	return w
 }
 
@@ -146,14 +150,14 @@ func (w *walk) checkTool(t *testing.T, op e2e.Operation) {
 }
 
 // probe is a call that gets as far as validation and no further, so it shows who is let in and changes nothing.
-func probe(op e2e.Operation, padding int) string {
-	arguments := with("{}", "no_such_argument", strings.Repeat("x", padding))
+func probe(op e2e.Operation, filler string) string {
+	var inPath string
 	for name := range op.Arguments {
 		if strings.Contains(op.Path, "{"+name+"}") {
-			arguments = with(arguments, name, "x")
+			inPath += `"` + name + `":"x",`
 		}
 	}
-	return arguments
+	return `{` + inPath + `"no_such_argument":"` + filler + `"}`
 }
 
 func wantAlike(t *testing.T, what string, caller *e2e.Caller, op e2e.Operation, arguments, code string) {
@@ -176,7 +180,7 @@ func (w *walk) checkPermissions(t *testing.T, op e2e.Operation) {
 		case name == "operator", name == op.Access, op.Access == "public", op.Access == "any", slices.Contains(alsoOpenTo[op.ID], name):
 			want = admitted
 		}
-		wantAlike(t, "the key "+name, w.node.As(t, key), op, probe(op, 1), want)
+		wantAlike(t, "the key "+name, w.node.As(t, key), op, probe(op, "x"), want)
 		if want == "FORBIDDEN" && w.tools[name][op.Tool].Exists() {
 			t.Errorf("the key %s is shown a tool that it may not use", name)
 		}
@@ -186,15 +190,16 @@ func (w *walk) checkPermissions(t *testing.T, op e2e.Operation) {
 // carryFiles may be larger than other requests.
 var carryFiles = []string{"browser.run", "images.generate"}
 
+var largeFiller = strings.Repeat("x", httpx.MaxBody)
+
 func (w *walk) checkRequestLimits(t *testing.T, op e2e.Operation) {
 	operator, want := w.node.Operator(t), "TOO_LARGE"
 	if slices.Contains(carryFiles, op.ID) {
 		want = "FORBIDDEN" // The size passes, and the operator's key is refused before the input is read.
 	}
-	wantAlike(t, "a large request", operator, op, probe(op, httpx.MaxBody), want)
+	wantAlike(t, "a large request", operator, op, probe(op, largeFiller), want)
 
-	hasty := w.node.Account(t, "0")
-	operator.Patch("/v1/accounts/"+hasty.AccountID, `{"rate_limit_per_minute":1}`).Want(200)
+	hasty := w.node.As(t, operator.Post("/v1/keys?account_id="+w.limitedAccount, `{}`).Want(201).Text("key"))
 	hasty.Get("/v1/balance").Want(200)
-	wantAlike(t, "a key past its rate limit", hasty, op, probe(op, 1), "RATE_LIMITED")
+	wantAlike(t, "a key past its rate limit", hasty, op, probe(op, "x"), "RATE_LIMITED")
 }
