@@ -121,6 +121,15 @@ func checkAdmin(caller *ops.Principal) error {
 		"members and teams. Ask one of them.")
 }
 
+// lockAsAdmin locks the account that the call is about, if the caller administers it.
+func lockAsAdmin(ctx context.Context, call *ops.Call, named string) (uuid.UUID, error) {
+	account, err := call.Account(ctx, named)
+	if err = cmp.Or(err, checkAdmin(call.Caller)); err == nil {
+		_, err = accounts.LockAccount(ctx, call.DB, account)
+	}
+	return account, err
+}
+
 func findMember(ctx context.Context, call *ops.Call, publicID string) (*accounts.Member, error) {
 	id, _ := ids.Parse(publicID, ids.Member)
 	member, err := accounts.GetMember(ctx, call.DB, id)
@@ -185,11 +194,7 @@ func (terms memberTerms) save(ctx context.Context, call *ops.Call, member *accou
 }
 
 func createMember(ctx context.Context, call *ops.Call, in *createMemberInput) (Member, error) {
-	accountID, err := call.Account(ctx, in.AccountID)
-	err = cmp.Or(err, checkAdmin(call.Caller))
-	if err == nil {
-		_, err = accounts.LockAccount(ctx, call.DB, accountID)
-	}
+	accountID, err := lockAsAdmin(ctx, call, in.AccountID)
 	if err != nil {
 		return Member{}, err
 	}

@@ -169,7 +169,7 @@ func (s secretOps) update(ctx context.Context, call *ops.Call, in *updateSecretI
 func (s secretOps) delete(ctx context.Context, call *ops.Call, in *secretRef) (Secret, error) {
 	secret, accountID, err := s.changeable(ctx, call, in)
 	if err == nil {
-		_, err = s.vault.Delete(ctx, call.DB, accountID, secret.ID)
+		err = s.vault.Delete(ctx, call.DB, accountID, secret.ID)
 	}
 	return secret, err
 }

@@ -1,7 +1,6 @@
 package identity
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -97,14 +96,6 @@ func readSignOn(ctx context.Context, db postgres.DB, account uuid.UUID) (SignOn,
 	return SignOn{AccountID: ids.Format(ids.Account, account), Domains: domains, Groups: ops.Map(groups, signOnGroupOf)}, err
 }
 
-func lockSignOn(ctx context.Context, call *ops.Call, named string) (uuid.UUID, error) {
-	account, err := call.Account(ctx, named)
-	if err = cmp.Or(err, checkAdmin(call.Caller)); err == nil {
-		_, err = accounts.LockAccount(ctx, call.DB, account)
-	}
-	return account, err
-}
-
 var domainName = regexp.MustCompile(`^([a-z0-9-]{1,63}\.){1,8}[a-z0-9-]{2,63}$`)
 
 func setDomains(ctx context.Context, call *ops.Call, in *setDomainsInput) (SignOn, error) {
@@ -115,7 +106,7 @@ func setDomains(ctx context.Context, call *ops.Call, in *setDomainsInput) (SignO
 			return SignOn{}, fault.Invalid("%.100q is not a domain. Write what follows the @ of an address, such as example.com.", typed)
 		}
 	}
-	account, err := lockSignOn(ctx, call, in.AccountID)
+	account, err := lockAsAdmin(ctx, call, in.AccountID)
 	if err != nil {
 		return SignOn{}, err
 	}
@@ -142,7 +133,7 @@ func mapGroup(ctx context.Context, call *ops.Call, in *mapGroupInput) (SignOnGro
 	if group.Name == "" || in.Role == "" && len(in.TeamIDs) == 0 {
 		return SignOnGroup{}, fault.Invalid("Give the group's name, and a role, teams or both.")
 	}
-	account, err := lockSignOn(ctx, call, in.AccountID)
+	account, err := lockAsAdmin(ctx, call, in.AccountID)
 	if err != nil {
 		return SignOnGroup{}, err
 	}

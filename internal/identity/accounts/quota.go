@@ -50,8 +50,7 @@ func countKeys(ctx context.Context, db postgres.DB, accountID uuid.UUID) (keyUsa
 func (k *Key) checkQuota(ctx context.Context, db postgres.DB, before *Key) error {
 	isNew := before == nil
 	comesAlive := isNew || before.expired() && !k.expired()
-	listsGrow := isNew && k.listBytes() > 0 || !isNew && k.listBytes() > before.listBytes()
-	if !comesAlive && !listsGrow {
+	if !comesAlive && k.listBytes() <= before.listBytes() {
 		return nil
 	}
 	usage, err := countKeys(ctx, db, k.AccountID)

@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
-	"github.com/toolbooth/toolbooth/internal/identity/accounts"
 	"github.com/toolbooth/toolbooth/internal/ops"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 )
@@ -114,10 +113,7 @@ func ByLink(ctx context.Context, pool *pgxpool.Pool, token, email, password stri
 	if err != nil {
 		return who, err
 	}
-	err = postgres.Transact(ctx, pool, func(db postgres.DB) error {
-		if _, err := accounts.LockAccount(ctx, db, link.AccountID); err != nil {
-			return err
-		}
+	err = inAccount(ctx, pool, link.AccountID, func(db postgres.DB) error {
 		if err := spendLink(ctx, db, token); err != nil {
 			return err
 		}

@@ -49,6 +49,8 @@ type Secret struct {
 
 const columns = `id, name, kind, origins, created_at, updated_at`
 
+var scanSecret = pgx.RowToStructByPos[Secret]
+
 // User is who saves or uses a secret.
 type User struct {
 	// AccountID is zero for the operator's own vault.
@@ -80,10 +82,7 @@ func (v *Vault) Save(ctx context.Context, db postgres.DB, user User, draft Draft
 		return Secret{}, fault.Invalid("A secret's name is 1 to 64 letters, digits, dots, dashes or underscores, such as "+
 			"github_token, and does not start with %s_.", IDPrefix)
 	}
-	kind := draft.Kind
-	if kind == "" {
-		kind = kindOf(draft.Value)
-	}
+	kind := cmp.Or(draft.Kind, kindOf(draft.Value))
 	id := ids.New()
 	sealed, err := v.seal(id, kind, draft.Value)
 	if err != nil {
@@ -103,7 +102,7 @@ func (v *Vault) Save(ctx context.Context, db postgres.DB, user User, draft Draft
 	if count >= maxPerAccount {
 		return Secret{}, fault.New(fault.Conflict, "The vault holds %d secrets, the most it may. Delete one first.", maxPerAccount)
 	}
-	secret, err := one(db.Query(ctx, `
+	secret, err := postgres.One(ctx, db, scanSecret, `
 		INSERT INTO secrets (id, account_id, name, kind, sealed, origins, saved_by)
 		VALUES (@id, @account, @name, @kind, @sealed, @origins, @saved_by)
 		ON CONFLICT (account_id, name) DO NOTHING RETURNING `+columns, pgx.NamedArgs{
@@ -114,7 +113,7 @@ func (v *Vault) Save(ctx context.Context, db postgres.DB, user User, draft Draft
 		"sealed":   sealed,
 		"origins":  origins,
 		"saved_by": postgres.UUID(user.KeyID),
-	}))
+	})
 	if errors.Is(err, pgx.ErrNoRows) {
 		return Secret{}, fault.New(fault.Conflict, "A secret named %q exists. "+
 			"Choose another name, or PATCH /v1/secrets/%s to replace its value.", name, name).
@@ -162,9 +161,9 @@ func (v *Vault) Update(ctx context.Context, db postgres.DB, accountID uuid.UUID,
 		return Secret{}, fault.Invalid("Adding an origin to %q needs its value. Send value together with origins.", secret.Name).
 			ForPeople("value", "To add a site, give the value again.")
 	}
-	return one(db.Query(ctx, `
+	return postgres.One(ctx, db, scanSecret, `
 		UPDATE secrets SET sealed = coalesce($2, sealed), origins = $3, kind = $4, updated_at = now() WHERE id = $1 RETURNING `+columns,
-		secret.ID, sealed, origins, kind))
+		secret.ID, sealed, origins, kind)
 }
 
 // Get returns the secret with that name or public id.
@@ -173,30 +172,26 @@ func (v *Vault) Get(ctx context.Context, db postgres.DB, accountID uuid.UUID, re
 }
 
 // Delete removes the secret with that name or public id.
-func (v *Vault) Delete(ctx context.Context, db postgres.DB, accountID uuid.UUID, ref string) (Secret, error) {
+func (v *Vault) Delete(ctx context.Context, db postgres.DB, accountID uuid.UUID, ref string) error {
 	secret, err := find(ctx, db, accountID, ref, "FOR UPDATE")
 	if err == nil {
 		_, err = db.Exec(ctx, `DELETE FROM secrets WHERE id = $1`, secret.ID)
 	}
-	return secret, err
+	return err
 }
 
 // List returns up to limit of the account's secrets made after the one with that id.
 func (v *Vault) List(ctx context.Context, db postgres.DB, accountID, after uuid.UUID, limit int) ([]Secret, error) {
-	rows, err := db.Query(ctx, `SELECT `+columns+` FROM secrets WHERE account_id = $1 AND id > $2 ORDER BY id LIMIT $3`, accountID,
-		after, limit)
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Secret])
+	return postgres.Select(ctx, db, scanSecret,
+		`SELECT `+columns+` FROM secrets WHERE account_id = $1 AND id > $2 ORDER BY id LIMIT $3`, accountID, after, limit)
 }
 
 func find(ctx context.Context, db postgres.DB, accountID uuid.UUID, ref, lock string) (Secret, error) {
 	ref = strings.TrimSpace(ref)
 	if ids.IsSecretName(ref) {
 		id, _ := ids.Parse(ref, IDPrefix)
-		secret, err := one(db.Query(ctx, `SELECT `+columns+` FROM secrets WHERE account_id = $1 AND (id = $2 OR name = $3) `+lock,
-			accountID, id, ref))
+		secret, err := postgres.One(ctx, db, scanSecret,
+			`SELECT `+columns+` FROM secrets WHERE account_id = $1 AND (id = $2 OR name = $3) `+lock, accountID, id, ref)
 		if !errors.Is(err, pgx.ErrNoRows) {
 			return secret, err
 		}
@@ -205,13 +200,6 @@ func find(ctx context.Context, db postgres.DB, accountID uuid.UUID, ref, lock st
 	return Secret{}, fault.New(fault.NotFound, "The vault has no secret of that name. "+
 		"Give a name that GET /v1/secrets lists, never a value; save one with POST /v1/secrets.").
 		ForPeople("", "The vault has no such secret. It may have been deleted.")
-}
-
-func one(rows pgx.Rows, err error) (Secret, error) {
-	if err != nil {
-		return Secret{}, err
-	}
-	return pgx.CollectOneRow(rows, pgx.RowToStructByPos[Secret])
 }
 
 func (v *Vault) seal(id uuid.UUID, kind Kind, value string) ([]byte, error) {
