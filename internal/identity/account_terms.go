@@ -25,7 +25,7 @@ type accountTerms struct {
 
 func (a accountTerms) given() bool { return a.CreditLimit.Given || a.PlanID.Given }
 
-func (a accountTerms) store(ctx context.Context, db postgres.DB, terms Terms, account uuid.UUID) error {
+func (a accountTerms) storeTerms(ctx context.Context, db postgres.DB, terms Terms, account uuid.UUID) error {
 	if a.CreditLimit.Given {
 		var limit usd.Amount
 		ops.Apply(&limit, a.CreditLimit.Value)

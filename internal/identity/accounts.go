@@ -41,7 +41,7 @@ type accountCaps struct {
 	Disabled           *bool `json:"disabled,omitempty" doc:"Operator only. A disabled account's keys are refused."`
 }
 
-func (c accountCaps) applyTo(account *accounts.Account) {
+func (c accountCaps) applyCaps(account *accounts.Account) {
 	ops.Apply(&account.MaxConcurrentRuns, c.MaxConcurrentRuns)
 	ops.Apply(&account.RateLimitPerMinute, c.RateLimitPerMinute)
 	ops.Apply(&account.Disabled, c.Disabled)
@@ -57,7 +57,7 @@ type accountPolicy struct {
 
 const maxRetentionDays = 3650
 
-func (p accountPolicy) adopt(account *accounts.Account) error {
+func (p accountPolicy) applyPolicy(account *accounts.Account) error {
 	account.KeyDefaults = cmp.Or(p.KeyDefaults, &account.KeyDefaults).Normalized()
 	account.KeyCeilings = cmp.Or(p.KeyCeilings, &account.KeyCeilings).Normalized()
 	ops.Apply(&account.BillingDetails, p.BillingDetails)
@@ -148,13 +148,13 @@ func showAccount(ctx context.Context, call *ops.Call, id uuid.UUID) (Account, er
 
 func (t operations) createAccount(ctx context.Context, call *ops.Call, in *createAccountInput) (Account, error) {
 	account := accounts.NewAccount(in.Name)
-	in.applyTo(account)
-	limit, err := in.over(billing.Limit{})
-	if err = cmp.Or(err, in.adopt(account)); err == nil {
+	in.applyCaps(account)
+	limit, err := in.limitFrom(billing.Limit{})
+	if err = cmp.Or(err, in.applyPolicy(account)); err == nil {
 		err = account.Insert(ctx, call.DB, limit)
 	}
 	if err == nil {
-		err = in.store(ctx, call.DB, t.terms, account.ID)
+		err = in.storeTerms(ctx, call.DB, t.terms, account.ID)
 	}
 	if err != nil {
 		return Account{}, err
@@ -211,17 +211,17 @@ func (t operations) updateAccount(ctx context.Context, call *ops.Call, in *updat
 	}
 	call.SetAuditPrevious(previous)
 	ops.Apply(&account.Name, in.Name)
-	in.applyTo(account)
-	if err := in.adopt(account); err != nil {
+	in.applyCaps(account)
+	if err := in.applyPolicy(account); err != nil {
 		return Account{}, err
 	}
 	if err := account.Update(ctx, call.DB); err != nil {
 		return Account{}, err
 	}
-	if err := in.change(ctx, call, id); err != nil {
+	if err := in.storeLimit(ctx, call, id); err != nil {
 		return Account{}, err
 	}
-	if err := in.store(ctx, call.DB, t.terms, id); err != nil {
+	if err := in.storeTerms(ctx, call.DB, t.terms, id); err != nil {
 		return Account{}, err
 	}
 	return showAccount(ctx, call, id)

@@ -90,7 +90,7 @@ func (t operations) createKey(ctx context.Context, call *ops.Call, in *createKey
 	if err != nil {
 		return Key{}, err
 	}
-	limit, err := boundNewKey(ctx, call, in, key)
+	limit, err := limitNewKey(ctx, call, in, key)
 	if err != nil {
 		return Key{}, err
 	}
@@ -121,13 +121,13 @@ func (t operations) draftKey(ctx context.Context, call *ops.Call, in *createKeyI
 	if key.ServerID, err = t.servers.Find(ctx, accountID, in.ServerID); err != nil {
 		return nil, err
 	}
-	if err := checkBound(key); err != nil {
+	if err := checkServerKeyScopes(key); err != nil {
 		return nil, err
 	}
 	return key, t.checkReach(ctx, t.Pool, key)
 }
 
-func checkBound(key *accounts.Key) error {
+func checkServerKeyScopes(key *accounts.Key) error {
 	if key.ServerID != uuid.Nil && slices.ContainsFunc(key.Scopes, func(scope ops.Scope) bool { return scope != ops.ScopeTools }) {
 		return fault.Invalid("A key bound to a server reaches nothing else, so it takes no scopes. Leave out scopes, or server_id.").
 			ForPeople("scopes", "A key that reaches one server may only run tools. Clear the other boxes, or let it reach everything.")
@@ -219,10 +219,10 @@ func (t operations) updateKey(ctx context.Context, call *ops.Call, in *updateKey
 	}
 	call.SetAuditPrevious(previous)
 	before := *key
-	if err := cmp.Or(t.applyTerms(in.keyTerms, key), checkBound(key)); err != nil {
+	if err := cmp.Or(t.applyTerms(in.keyTerms, key), checkServerKeyScopes(key)); err != nil {
 		return Key{}, err
 	}
-	if err := boundChange(ctx, call, in, key, &before); err != nil {
+	if err := limitKeyChange(ctx, call, in, key, &before); err != nil {
 		return Key{}, err
 	}
 	if err := in.move(ctx, call, key); err != nil {
@@ -232,7 +232,7 @@ func (t operations) updateKey(ctx context.Context, call *ops.Call, in *updateKey
 	if err := key.Update(ctx, call.DB, call.Caller, &before); err != nil {
 		return Key{}, err
 	}
-	if err := in.change(ctx, call, key.ID); err != nil {
+	if err := in.storeLimit(ctx, call, key.ID); err != nil {
 		return Key{}, err
 	}
 	shown, err := showKey(ctx, call, key, "")

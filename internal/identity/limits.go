@@ -18,8 +18,8 @@ type SpendLimit struct {
 	Period billing.Period            `json:"limit_period,omitempty" enum:"total,daily,weekly,monthly" doc:"In UTC; weeks start on Monday. Default total."`
 }
 
-// over is the limit that results from this input.
-func (s SpendLimit) over(current billing.Limit) (billing.Limit, error) {
+// limitFrom is the limit that results from this input.
+func (s SpendLimit) limitFrom(current billing.Limit) (billing.Limit, error) {
 	s.Amount.Apply(&current.Amount)
 	current.Period = cmp.Or(s.Period, current.Period, billing.Total)
 	return current, ops.CheckNotNegative("spend_limit_usd", current.Amount)
@@ -30,8 +30,8 @@ func limitOf(ctx context.Context, call *ops.Call, id uuid.UUID) (billing.Limit, 
 	return billing.Limit{Amount: standings[id].Usage.SpendLimit, Period: standings[id].Usage.Period}, err
 }
 
-// change stores the limit of an account, team, member or key that the call has locked.
-func (s SpendLimit) change(ctx context.Context, call *ops.Call, id uuid.UUID) error {
+// storeLimit stores the limit of an account, team, member or key that the call has locked.
+func (s SpendLimit) storeLimit(ctx context.Context, call *ops.Call, id uuid.UUID) error {
 	if s == (SpendLimit{}) {
 		return nil
 	}
@@ -39,7 +39,7 @@ func (s SpendLimit) change(ctx context.Context, call *ops.Call, id uuid.UUID) er
 	if err != nil {
 		return err
 	}
-	limit, err := s.over(current)
+	limit, err := s.limitFrom(current)
 	if err != nil {
 		return err
 	}

@@ -187,7 +187,7 @@ func (terms memberTerms) save(ctx context.Context, call *ops.Call, member *accou
 	if err := member.Save(ctx, call.DB); err != nil {
 		return Member{}, err
 	}
-	if err := terms.change(ctx, call, member.ID); err != nil {
+	if err := terms.storeLimit(ctx, call, member.ID); err != nil {
 		return Member{}, err
 	}
 	return showMember(ctx, call, member)

@@ -32,7 +32,7 @@ func (t operations) addTeamKeys() {
 		if err := cmp.Or(err, checkAdmin(call.Caller)); err != nil {
 			return MovedKeys{}, err
 		}
-		moved, err := team.CountKeys(ctx, call.DB)
+		moved, err := team.MoveUncountedKeys(ctx, call.DB)
 		return MovedKeys{ID: in.ID, Moved: moved}, err
 	})
 }

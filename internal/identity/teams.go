@@ -110,7 +110,7 @@ func (m teamMembers) save(ctx context.Context, call *ops.Call, team *accounts.Te
 
 func createTeam(ctx context.Context, call *ops.Call, in *createTeamInput) (Team, error) {
 	accountID, noAccount := call.Account(ctx, in.AccountID)
-	limit, badLimit := in.over(billing.Limit{})
+	limit, badLimit := in.limitFrom(billing.Limit{})
 	if err := cmp.Or(noAccount, badLimit, checkAdmin(call.Caller)); err != nil {
 		return Team{}, err
 	}
@@ -170,7 +170,7 @@ func updateTeam(ctx context.Context, call *ops.Call, in *updateTeamInput) (Team,
 	if err := in.save(ctx, call, team); err != nil {
 		return Team{}, err
 	}
-	if err := in.change(ctx, call, team.ID); err != nil {
+	if err := in.storeLimit(ctx, call, team.ID); err != nil {
 		return Team{}, err
 	}
 	return showTeam(ctx, call, team)

@@ -100,8 +100,8 @@ func (t *Team) UncountedKeys(ctx context.Context, db postgres.DB) ([]*Key, error
 		ORDER BY id`, t.AccountID, t.MemberIDs)
 }
 
-// CountKeys moves the UncountedKeys into the team, and returns how many they were.
-func (t *Team) CountKeys(ctx context.Context, db postgres.DB) (int, error) {
+// MoveUncountedKeys moves them into the team, and returns how many they were.
+func (t *Team) MoveUncountedKeys(ctx context.Context, db postgres.DB) (int, error) {
 	uncounted, err := t.UncountedKeys(ctx, db)
 	if err != nil {
 		return 0, err

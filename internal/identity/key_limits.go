@@ -11,10 +11,10 @@ import (
 	"github.com/toolbooth/toolbooth/internal/ops"
 )
 
-// boundNewKey gives a member's key the account's defaults, and holds a key that a member makes to its ceilings.
-func boundNewKey(ctx context.Context, call *ops.Call, in *createKeyInput, key *accounts.Key) (limit billing.Limit, err error) {
+// limitNewKey gives a member's key the account's defaults, and holds a key that a member makes to its ceilings.
+func limitNewKey(ctx context.Context, call *ops.Call, in *createKeyInput, key *accounts.Key) (limit billing.Limit, err error) {
 	if key.MemberID == uuid.Nil {
-		return in.over(limit)
+		return in.limitFrom(limit)
 	}
 	account, err := accounts.GetAccount(ctx, call.DB, key.AccountID)
 	if err != nil {
@@ -27,7 +27,7 @@ func boundNewKey(ctx context.Context, call *ops.Call, in *createKeyInput, key *a
 	if !in.ApproveAbove.Given {
 		key.ApproveAbove = defaults.ApproveAbove
 	}
-	limit, err = in.over(billing.Limit{Amount: defaults.SpendLimit, Period: defaults.Period})
+	limit, err = in.limitFrom(billing.Limit{Amount: defaults.SpendLimit, Period: defaults.Period})
 	if err != nil || !accounts.IsBound(call.Caller) {
 		return limit, err
 	}
@@ -35,10 +35,10 @@ func boundNewKey(ctx context.Context, call *ops.Call, in *createKeyInput, key *a
 	return limit, key.Limits(limit).CheckCeilings(account.KeyCeilings)
 }
 
-// boundChange refuses what a member may not do to their key, or notes what somebody above them has set.
-func boundChange(ctx context.Context, call *ops.Call, in *updateKeyInput, key, before *accounts.Key) error {
+// limitKeyChange refuses what a member may not do to their key, or notes what somebody above them has set.
+func limitKeyChange(ctx context.Context, call *ops.Call, in *updateKeyInput, key, before *accounts.Key) error {
 	limitBefore, noBudget := limitOf(ctx, call, key.ID)
-	limit, badLimit := in.over(limitBefore)
+	limit, badLimit := in.limitFrom(limitBefore)
 	if err := cmp.Or(noBudget, badLimit); err != nil {
 		return err
 	}
