@@ -2,25 +2,17 @@ package gateway
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
-	"net/http"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/gateway/oauthclient"
-	"github.com/toolbooth/toolbooth/internal/gateway/upstream"
-	"github.com/toolbooth/toolbooth/internal/identity/vault"
-	"github.com/toolbooth/toolbooth/internal/store/postgres"
 )
 
 // AuthType is a way of being let in upstream.
@@ -61,7 +53,6 @@ type Auth struct {
 const (
 	maxHeaders     = 20
 	maxHeaderBytes = 2000
-	maxFilledBytes = 64 << 10
 	// Every reply is searched for each secret.
 	maxSecrets = 20
 	// maxOAuthBytes is for the OAuth settings together.
@@ -203,83 +194,29 @@ func (a Auth) headerSecrets() (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// secretFor opens one of the server's secrets for one address, which must be among its origins.
-func (r *Registry) secretFor(ctx context.Context, server *Server, name, address string) (string, error) {
-	value, err := r.config.Vault.Reopen(ctx, r.config.Pool, server.secretIDs[name])
-	if fault.Is(err, fault.NotFound) {
-		return "", fault.New(fault.UpstreamFailed, "The server's secret has been deleted from the vault. "+
-			"Its owner must save one and set the server's auth again.").
-			ForPeople("", "The server's secret has been deleted from the vault. Its owner must give it a new one.")
-	}
-	if err != nil {
-		return "", err
-	}
-	if value.Kind != vault.Text {
-		return "", fault.Invalid("%q is a TOTP secret, which only the browser uses. Name a text secret.", name)
-	}
-	text, err := value.For(address, time.Now())
-	return strings.TrimSpace(text), err // A pasted token often ends in a newline.
-}
-
-func (r *Registry) authorizer(server *Server) upstream.Authorizer {
-	switch kind := server.Auth.Type; {
-	case kind == HeaderAuth && server.member != uuid.Nil:
-		return r.personalHeaders(server)
-	case kind == HeaderAuth && (server.Auth.Per != PerMember || server.hasHeaderSecrets()):
-		return (&vaultHeaders{registry: r, server: server}).authorize
-	case kind == ClientCredentials, kind == SignIn:
-		return (&tokens{registry: r, server: server}).authorize
-	}
-	return nil
-}
-
-// vaultHeaders fills in a server's headers again whenever a secret may have changed.
-type vaultHeaders struct {
-	registry *Registry
-	server   *Server
-	current  atomic.Pointer[filledHeaders]
-}
-
-type filledHeaders struct {
-	upstream.Credential
-	revision postgres.Revision
-}
-
-func (h *vaultHeaders) authorize(ctx context.Context, refused *upstream.Credential) (*upstream.Credential, error) {
-	generation := h.registry.config.Generation
-	revision, err := generation.Revision(ctx)
-	if err != nil {
-		return nil, err
-	}
-	current := h.current.Load()
-	if current != nil && refused == nil && generation.Unchanged(h.server.AccountID, current.revision) {
-		return &current.Credential, nil
-	}
-	filled := &filledHeaders{Credential: upstream.Credential{Header: http.Header{}}, revision: revision}
-	values := map[string]string{}
-	for _, name := range h.server.Auth.headerSecrets() {
-		if values[name], err = h.registry.secretFor(ctx, h.server, name, h.server.URL); err != nil {
-			return nil, err
+// Token gives the first header that carries a secret, and that secret's name.
+func (a Auth) Token() (header, secret string) {
+	for _, name := range slices.Sorted(maps.Keys(a.Headers)) {
+		if match := placeholder.FindStringSubmatch(a.Headers[name]); match != nil {
+			return name, match[1]
 		}
-		if !httpguts.ValidHeaderFieldValue(values[name]) {
-			return nil, fault.Invalid("The secret %q has several lines, and a header carries one. Replace its value.", name)
-		}
-		filled.Secrets = append(filled.Secrets, values[name])
 	}
-	var bytes int
-	for name, template := range h.server.Auth.Headers {
-		value := placeholder.ReplaceAllStringFunc(strings.TrimSpace(template), func(match string) string {
-			return values[placeholder.FindStringSubmatch(match)[1]]
-		})
-		bytes += len(value)
-		if bytes > maxFilledBytes {
-			return nil, fault.Invalid("With their secrets, the headers are longer than %d KiB. Send fewer.", maxFilledBytes>>10)
-		}
-		filled.Header.Set(name, value)
+	return "", ""
+}
+
+// HeadersWithToken replaces the Token, and keeps the other headers. In the same header, the words around it stay too.
+func (a Auth) HeadersWithToken(header, secret string) map[string]string {
+	former, formerSecret := a.Token()
+	value := "{{" + secret + "}}"
+	switch {
+	case strings.EqualFold(header, former):
+		value = strings.ReplaceAll(placeholder.ReplaceAllString(a.Headers[former], "{{$1}}"), "{{"+formerSecret+"}}", value)
+	case strings.EqualFold(header, "Authorization"):
+		value = "Bearer " + value
 	}
-	if refused != nil && reflect.DeepEqual(refused.Header, filled.Header) {
-		return refused, nil
-	}
-	h.current.Store(filled)
-	return &filled.Credential, nil
+	headers := map[string]string{}
+	maps.Copy(headers, a.Headers)
+	delete(headers, former)
+	headers[header] = value
+	return headers
 }

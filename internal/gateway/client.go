@@ -43,6 +43,10 @@ func (r *Registry) client(server *Server, authorize upstream.Authorizer) *client
 	return made
 }
 
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
 // withHeaders leaves a header that the server's auth has set.
 func withHeaders(next http.RoundTripper, headers map[string]string) roundTripper {
 	return func(request *http.Request) (*http.Response, error) {

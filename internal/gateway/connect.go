@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -146,11 +145,6 @@ func (r *Registry) discover(ctx context.Context, server *Server) (oauthclient.Cl
 	return client, err
 }
 
-func (s *Server) address() *url.URL {
-	address, _ := url.Parse(s.URL) // Checked before it was stored.
-	return address
-}
-
 // web is for OAuth, whose addresses the server names. It trusts only the hosts that the operator typed.
 func (r *Registry) web(server *Server) *http.Client {
 	if !server.trusted {
@@ -166,7 +160,3 @@ func (r *Registry) web(server *Server) *http.Client {
 	})
 	return &http.Client{CheckRedirect: r.guarded.CheckRedirect, Transport: transport}
 }
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }

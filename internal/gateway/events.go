@@ -91,14 +91,3 @@ func announceChanges(ctx context.Context, db postgres.DB, server *Server, change
 	slices.Sort(names)
 	return announce(ctx, db, server, outbox.ToolsChanged, outbox.Data{Tools: names[:min(len(names), maxNamedTools)], ToolCount: len(names)})
 }
-
-// endSignIn deletes a grant that its provider has revoked.
-func (t *tokens) endSignIn(ctx context.Context) error {
-	return postgres.Transact(ctx, t.registry.config.Pool, func(db postgres.DB) error {
-		deleted, err := db.Exec(ctx, `DELETE FROM `+t.table()+` WHERE connection = $1`, t.server.connection)
-		if err != nil || deleted.RowsAffected() == 0 {
-			return err
-		}
-		return announce(ctx, db, t.server, outbox.SignInExpired, outbox.Data{})
-	})
-}

@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"net/http"
 	"strings"
 	"sync"
 
@@ -132,31 +131,6 @@ func (m *memberClients) retire() {
 	for _, each := range m.byMember {
 		each.upstream.Retire()
 	}
-}
-
-// personalHeaders fills a server's headers with the member's token.
-func (r *Registry) personalHeaders(server *Server) upstream.Authorizer {
-	stored := (&tokens{registry: r, server: server}).authorize
-	var filled sync.Map // The stored credential to ours. It has one entry, since a pasted token is never renewed.
-	return func(ctx context.Context, refused *upstream.Credential) (*upstream.Credential, error) {
-		if refused != nil {
-			return nil, r.errNotConnected(server, "it has refused your token")
-		}
-		token, err := stored(ctx, nil)
-		if err != nil {
-			return nil, err
-		}
-		credential, _ := filled.LoadOrStore(token, server.Auth.withToken(token.Secrets[0]))
-		return credential.(*upstream.Credential), nil
-	}
-}
-
-func (a Auth) withToken(token string) *upstream.Credential {
-	credential := &upstream.Credential{Header: http.Header{}, Secrets: []string{token}}
-	for name, template := range a.Headers {
-		credential.Header.Set(name, placeholder.ReplaceAllLiteralString(strings.TrimSpace(template), token))
-	}
-	return credential
 }
 
 // Connection is a member's standing with a server.

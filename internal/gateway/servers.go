@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
 
@@ -110,6 +111,11 @@ type Server struct {
 	entry      *fileEntry
 	// member is set in the copy through which one member reaches the server.
 	member uuid.UUID
+}
+
+func (s *Server) address() *url.URL {
+	address, _ := url.Parse(s.URL) // Checked before it was stored.
+	return address
 }
 
 const selectServers = `

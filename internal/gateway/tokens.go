@@ -15,6 +15,7 @@ import (
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/gateway/oauthclient"
 	"github.com/toolbooth/toolbooth/internal/gateway/upstream"
+	"github.com/toolbooth/toolbooth/internal/store/outbox"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 )
 
@@ -184,4 +185,15 @@ func (t *tokens) renew(ctx context.Context, stored grant) (oauthclient.Token, er
 	_, err := pool.Exec(ctx, `UPDATE `+t.table()+` SET sealed = $2, renewing_until = DEFAULT WHERE connection = $1`,
 		t.server.connection, t.registry.seal("grant", t.server, stored))
 	return token, errors.Join(refusal, err)
+}
+
+// endSignIn deletes a grant that its provider has revoked.
+func (t *tokens) endSignIn(ctx context.Context) error {
+	return postgres.Transact(ctx, t.registry.config.Pool, func(db postgres.DB) error {
+		deleted, err := db.Exec(ctx, `DELETE FROM `+t.table()+` WHERE connection = $1`, t.server.connection)
+		if err != nil || deleted.RowsAffected() == 0 {
+			return err
+		}
+		return announce(ctx, db, t.server, outbox.SignInExpired, outbox.Data{})
+	})
 }
