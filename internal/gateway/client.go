@@ -36,7 +36,7 @@ func (r *Registry) client(server *Server, authorize upstream.Authorizer) *client
 	if server.trusted {
 		transport = r.trusted.Transport
 	}
-	if server.entry != nil {
+	if server.entry != nil && len(server.entry.Headers) > 0 {
 		transport = withHeaders(transport, server.entry.Headers)
 	}
 	made.upstream = upstream.New(server.address(), transport, made.secrets.watch(authorize))

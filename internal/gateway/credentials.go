@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"reflect"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -104,17 +103,19 @@ func (h *vaultHeaders) authorize(ctx context.Context, refused *upstream.Credenti
 // personalHeaders fills a server's headers with the member's token.
 func (r *Registry) personalHeaders(server *Server) upstream.Authorizer {
 	stored := (&tokens{registry: r, server: server}).authorize
-	var filled sync.Map // The stored credential to ours. It has one entry, since a pasted token is never renewed.
+	var filled atomic.Pointer[upstream.Credential] // A pasted token is never renewed.
 	return func(ctx context.Context, refused *upstream.Credential) (*upstream.Credential, error) {
 		if refused != nil {
 			return nil, r.errNotConnected(server, "it has refused your token")
 		}
-		token, err := stored(ctx, nil)
-		if err != nil {
-			return nil, err
+		if filled.Load() == nil {
+			token, err := stored(ctx, nil)
+			if err != nil {
+				return nil, err
+			}
+			filled.Store(server.Auth.withToken(token.Secrets[0]))
 		}
-		credential, _ := filled.LoadOrStore(token, server.Auth.withToken(token.Secrets[0]))
-		return credential.(*upstream.Credential), nil
+		return filled.Load(), nil
 	}
 }
 
