@@ -172,9 +172,9 @@ var errFromFile = fault.New(fault.Conflict, "This server comes from the servers 
 	"and allow. Edit the file, and run toolbooth tools reload.")
 
 // checkNotInFile refuses settings that the next reload would undo.
-func (s Settings) checkNotInFile(server *Server) error {
+func (s serverSettings) checkNotInFile(server *Server) error {
 	setsAuth := s.Auth != nil && server.URL == ""
-	if server.fromFile() && (s.Name != nil || s.URL != nil || s.Price != nil || s.Cost != nil || s.Allow != nil || setsAuth) {
+	if server.fromFile() && (s.Name != nil || s.url != nil || s.Price != nil || s.Cost != nil || s.Allow != nil || setsAuth) {
 		return errFromFile
 	}
 	return nil

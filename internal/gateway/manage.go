@@ -14,9 +14,9 @@ import (
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 )
 
-// Create registers a server for the caller's owner and syncs it, with its tools on.
+// create registers a server for the caller's owner and syncs it, with its tools on.
 // If it cannot be reached nothing is saved. One that needs a sign-in is synced after that.
-func (r *Registry) Create(ctx context.Context, db postgres.DB, caller Caller, settings Settings) (*Server, error) {
+func (r *Registry) create(ctx context.Context, db postgres.DB, caller Caller, settings serverSettings) (*Server, error) {
 	server := &Server{
 		ID: ids.New(), AccountID: caller.AccountID, OwnerMemberID: caller.MemberID, Auth: Auth{Type: NoAuth},
 		Access: OwnerOnly, Timeout: defaultTimeout, SyncInterval: defaultSyncInterval, Allow: defaultAllow,
@@ -30,16 +30,8 @@ func (r *Registry) Create(ctx context.Context, db postgres.DB, caller Caller, se
 	return r.save(ctx, db, caller, server, settings)
 }
 
-// Update changes a server. A new URL or auth must work, and its tools are synced like any others.
-func (r *Registry) Update(ctx context.Context, db postgres.DB, caller Caller, id uuid.UUID, settings Settings) (*Server, error) {
-	server, err := r.managed(ctx, caller, id)
-	if err != nil {
-		return nil, err
-	}
-	return r.save(ctx, db, caller, server, settings)
-}
-
-func (r *Registry) save(ctx context.Context, db postgres.DB, caller Caller, server *Server, settings Settings) (*Server, error) {
+// save changes the server that it is given. A new URL or auth must work, and its tools are synced like any others.
+func (r *Registry) save(ctx context.Context, db postgres.DB, caller Caller, server *Server, settings serverSettings) (*Server, error) {
 	before := *server
 	if err := settings.checkNotInFile(server); err != nil {
 		return nil, err

@@ -178,14 +178,7 @@ type serverTerms struct {
 	Cost         *usd.Amount    `json:"cost_usd,omitempty" doc:"Only on the operator's servers: what a call to a tool costs them. Default 0."`
 }
 
-func (terms serverTerms) settings(url *string) (settings Settings, err error) {
-	settings = Settings{
-		Name: terms.Name, URL: url, Auth: terms.Auth, Access: terms.Access, Price: terms.Price,
-		TimeoutSeconds: terms.Timeout, SyncIntervalSeconds: terms.SyncInterval, Instructions: terms.Instructions,
-		Allow: terms.Allow, ReadPrice: terms.ReadPrice, Cost: terms.Cost,
-	}
-	if terms.TeamIDs != nil {
-		settings.TeamIDs, err = ops.ParseIDs("team_ids", terms.TeamIDs, ids.Team)
-	}
-	return settings, err
+func (terms serverTerms) settings(url *string) (serverSettings, error) {
+	teams, err := ops.ParseIDs("team_ids", terms.TeamIDs, ids.Team)
+	return serverSettings{serverTerms: terms, url: url, teams: teams}, err
 }

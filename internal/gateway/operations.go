@@ -6,9 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/toolbooth/toolbooth/billing"
 	"github.com/toolbooth/toolbooth/internal/api/ids"
-	"github.com/toolbooth/toolbooth/internal/api/usd"
 	"github.com/toolbooth/toolbooth/internal/ops"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
 )
@@ -27,12 +25,8 @@ type updateServerInput struct {
 
 type updateServerToolInput struct {
 	ops.ByID
-	Name        string                       `json:"name" minLength:"1" doc:"The tool's own name, without the server's."`
-	Enabled     *bool                        `json:"enabled,omitempty" doc:"True also accepts its current definition."`
-	Digest      string                       `json:"digest,omitempty" doc:"Refuse if the definition is no longer the one with this digest."`
-	Description *string                      `json:"description,omitempty" doc:"Replaces the server's. Empty restores it."`
-	Price       ops.Clearable[billing.Price] `json:"price,omitzero" doc:"Operator only. Null for the server's price."`
-	Cost        ops.Clearable[usd.Amount]    `json:"cost_usd,omitzero" doc:"Only on the operator's servers: what a call costs them. Null for the server's cost."`
+	Name string `json:"name" minLength:"1" doc:"The tool's own name, without the server's."`
+	toolSettings
 }
 
 // updatedTool names its server, as the audit log's target.
@@ -136,7 +130,7 @@ func (s operations) create(ctx context.Context, call *ops.Call, in *createServer
 	if err := cmp.Or(noAccount, noTeam); err != nil {
 		return ServerInfo{}, err
 	}
-	server, err := s.registry.Create(ctx, call.DB, caller, settings)
+	server, err := s.registry.create(ctx, call.DB, caller, settings)
 	return s.written(call, server, err)
 }
 
@@ -146,12 +140,12 @@ func (s operations) update(ctx context.Context, call *ops.Call, in *updateServer
 	if err := cmp.Or(noServer, noTeam); err != nil {
 		return ServerInfo{}, err
 	}
-	previous, err := s.registry.managed(ctx, caller, id)
+	server, err := s.registry.managed(ctx, caller, id)
 	if err != nil {
 		return ServerInfo{}, err
 	}
-	call.SetAuditPrevious(s.serverOf(call.Caller, View{Server: previous, Managed: true}, noDefinitions))
-	server, err := s.registry.Update(ctx, call.DB, caller, id, settings)
+	call.SetAuditPrevious(s.serverOf(call.Caller, View{Server: server, Managed: true}, noDefinitions))
+	server, err = s.registry.save(ctx, call.DB, caller, server, settings)
 	return s.written(call, server, err)
 }
 
@@ -184,14 +178,7 @@ func (s operations) updateTool(ctx context.Context, call *ops.Call, in *updateSe
 	if err != nil {
 		return updatedTool{}, err
 	}
-	server, tool, err := s.registry.UpdateTool(ctx, call.DB, caller, id, in.Name, ToolSettings{
-		Enabled:     in.Enabled,
-		Digest:      in.Digest,
-		Description: in.Description,
-		Price:       in.Price.Value,
-		Cost:        in.Cost,
-		ServerPrice: in.Price.Given && in.Price.Value == nil,
-	})
+	server, tool, err := s.registry.updateTool(ctx, call.DB, caller, id, in.Name, in.toolSettings)
 	if err != nil {
 		return updatedTool{}, err
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/toolbooth/toolbooth/billing"
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/ids"
-	"github.com/toolbooth/toolbooth/internal/api/usd"
 	"github.com/toolbooth/toolbooth/internal/identity/vault"
 	"github.com/toolbooth/toolbooth/internal/ops"
 	"github.com/toolbooth/toolbooth/internal/store/postgres"
@@ -30,23 +29,15 @@ const (
 	maxTextBytes        = 16 << 10
 )
 
-// Settings are what an owner chooses. Nil leaves one as it is.
-type Settings struct {
-	Name                *string
-	URL                 *string
-	Auth                *Auth
-	Access              *Access
-	TeamIDs             []uuid.UUID
-	Price               *billing.Price
-	TimeoutSeconds      *int
-	SyncIntervalSeconds *int
-	Instructions        *string
-	Allow               []string
-	ReadPrice           *usd.Amount
-	Cost                *usd.Amount
+// serverSettings are what an owner chooses. Nil leaves one as it is.
+type serverSettings struct {
+	serverTerms
+	url *string
+	// teams are the TeamIDs, parsed.
+	teams []uuid.UUID
 }
 
-func (s Settings) apply(ctx context.Context, db postgres.DB, caller Caller, server *Server) error {
+func (s serverSettings) apply(ctx context.Context, db postgres.DB, caller Caller, server *Server) error {
 	for _, step := range []func(*Server) error{s.applyAddress, s.applyAccess, s.applyTimes, s.applyAllow, s.applyCost} {
 		if err := step(server); err != nil {
 			return err
@@ -83,25 +74,25 @@ func (s Settings) apply(ctx context.Context, db postgres.DB, caller Caller, serv
 	return err
 }
 
-func (s Settings) applyCost(server *Server) error {
+func (s serverSettings) applyCost(server *Server) error {
 	ops.Apply(&server.Cost, s.Cost)
 	return checkCost(server, s.Cost)
 }
 
-func (s Settings) applyAllow(server *Server) (err error) {
+func (s serverSettings) applyAllow(server *Server) (err error) {
 	if s.Allow != nil {
 		server.Allow, err = normalizeAllow(s.Allow)
 	}
 	return err
 }
 
-func (s Settings) applyAddress(server *Server) error {
+func (s serverSettings) applyAddress(server *Server) error {
 	if server.fromFile() && server.URL == "" {
 		return nil
 	}
 	// A URL that comes back as it was shown stays as it is.
-	if s.URL != nil && strings.TrimSpace(*s.URL) != redact.URL(server.URL) {
-		server.URL = strings.TrimSpace(*s.URL)
+	if s.url != nil && strings.TrimSpace(*s.url) != redact.URL(server.URL) {
+		server.URL = strings.TrimSpace(*s.url)
 		if err := redact.CheckWhole(server.URL); err != nil {
 			return err
 		}
@@ -126,7 +117,7 @@ func (s Settings) applyAddress(server *Server) error {
 	return err
 }
 
-func (s Settings) applyAccess(server *Server) error {
+func (s serverSettings) applyAccess(server *Server) error {
 	switch {
 	case s.Access != nil:
 		server.Access = *s.Access
@@ -136,7 +127,7 @@ func (s Settings) applyAccess(server *Server) error {
 	if s.TeamIDs != nil || server.Access != ChosenTeams {
 		server.TeamIDs = []uuid.UUID{}
 	}
-	for _, team := range s.TeamIDs {
+	for _, team := range s.teams {
 		if !slices.Contains(server.TeamIDs, team) {
 			server.TeamIDs = append(server.TeamIDs, team)
 		}
@@ -153,14 +144,14 @@ func (s Settings) applyAccess(server *Server) error {
 	return nil
 }
 
-func (s Settings) applyTimes(server *Server) error {
-	if seconds := s.TimeoutSeconds; seconds != nil {
+func (s serverSettings) applyTimes(server *Server) error {
+	if seconds := s.Timeout; seconds != nil {
 		if *seconds < 1 || *seconds > maxTimeoutSeconds {
 			return fault.Invalid("timeout_seconds is from 1 to %d.", maxTimeoutSeconds)
 		}
 		server.Timeout = time.Duration(*seconds) * time.Second
 	}
-	if seconds := s.SyncIntervalSeconds; seconds != nil {
+	if seconds := s.SyncInterval; seconds != nil {
 		if *seconds != 0 && (*seconds < minSyncSeconds || *seconds > maxSyncSeconds) {
 			return fault.Invalid("sync_interval_seconds is from %d to %d, or 0 for never.", minSyncSeconds, maxSyncSeconds)
 		}

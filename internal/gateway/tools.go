@@ -129,24 +129,18 @@ func storeTools(ctx context.Context, db postgres.DB, server *Server, tools ...To
 	return withinToolLimit(ctx, db, server.AccountID, func() error { return db.SendBatch(ctx, batch).Close() })
 }
 
-// ToolSettings are what an owner chooses for one tool. Nil leaves one as it is.
-type ToolSettings struct {
-	// Enabled, when true, also accepts the current definition.
-	Enabled *bool
-	// Digest, if given, must be the current definition's.
-	Digest string
-	// An empty Description restores the server's own.
-	Description *string
-	Price       *billing.Price
-	// ServerPrice drops the tool's own price.
-	ServerPrice bool
-	// Cost is null for the server's.
-	Cost ops.Clearable[usd.Amount]
+// toolSettings are what an owner chooses for one tool. One that is left out stays as it is.
+type toolSettings struct {
+	Enabled     *bool                        `json:"enabled,omitempty" doc:"True also accepts its current definition."`
+	Digest      string                       `json:"digest,omitempty" doc:"Refuse if the definition is no longer the one with this digest."`
+	Description *string                      `json:"description,omitempty" doc:"Replaces the server's. Empty restores it."`
+	Price       ops.Clearable[billing.Price] `json:"price,omitzero" doc:"Operator only. Null for the server's price."`
+	Cost        ops.Clearable[usd.Amount]    `json:"cost_usd,omitzero" doc:"Only on the operator's servers: what a call costs them. Null for the server's cost."`
 }
 
-// UpdateTool changes one tool of a server that the caller manages.
-func (r *Registry) UpdateTool(
-	ctx context.Context, db postgres.DB, caller Caller, id uuid.UUID, name string, settings ToolSettings,
+// updateTool changes one tool of a server that the caller manages.
+func (r *Registry) updateTool(
+	ctx context.Context, db postgres.DB, caller Caller, id uuid.UUID, name string, settings toolSettings,
 ) (*Server, Tool, error) {
 	if _, err := r.managed(ctx, caller, id); err != nil {
 		return nil, Tool{}, err
@@ -166,16 +160,14 @@ func (r *Registry) UpdateTool(
 			"sync the server if the tool is new.", server.Name, name, server.Name+".")
 	}
 	tool := server.Tools[at]
-	if settings.Cost.Given {
-		tool.Cost = settings.Cost.Value
-	}
+	settings.Cost.Apply(&tool.Cost)
 	if err := cmp.Or(checkCost(server, tool.Cost), settings.apply(caller, &tool)); err != nil {
 		return nil, Tool{}, err
 	}
 	return server, tool, storeTools(ctx, db, server, tool)
 }
 
-func (s ToolSettings) apply(caller Caller, tool *Tool) error {
+func (s toolSettings) apply(caller Caller, tool *Tool) error {
 	if s.Digest != "" && s.Digest != tool.Digest() {
 		return fault.New(fault.Conflict, "The tool has changed again since that digest. "+
 			"Read its definition once more and send the new digest.").
@@ -196,13 +188,9 @@ func (s ToolSettings) apply(caller Caller, tool *Tool) error {
 			return fault.Invalid("description is longer than %d bytes. Shorten it.", maxTextBytes)
 		}
 	}
-	if s.ServerPrice {
-		tool.Price = nil
-		return checkPrice(caller, billing.Price{})
+	if !s.Price.Given {
+		return nil
 	}
-	if s.Price != nil {
-		tool.Price = s.Price
-		return checkPrice(caller, *s.Price)
-	}
-	return nil
+	tool.Price = s.Price.Value
+	return checkPrice(caller, *cmp.Or(tool.Price, &billing.Price{}))
 }
