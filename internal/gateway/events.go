@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -30,7 +31,7 @@ func announce(ctx context.Context, db postgres.DB, server *Server, eventType str
 	data.ServerID = ids.Format(ids.Server, server.ID)
 	data.ServerName = server.Name
 	data.Personal = server.member != uuid.Nil
-	subject := server.owner()
+	subject := cmp.Or(server.OwnerMemberID, server.OwnerTeamID)
 	accounts := []uuid.UUID{server.AccountID}
 	switch {
 	case data.Personal:
@@ -47,14 +48,6 @@ func announce(ctx context.Context, db postgres.DB, server *Server, eventType str
 	return outbox.Store(ctx, db, time.Now(), ops.Map(accounts, func(account uuid.UUID) outbox.Event {
 		return outbox.Event{Type: eventType, Account: account, Subject: subject, Data: data}
 	})...)
-}
-
-// owner is the member or team that the server belongs to, if any.
-func (s *Server) owner() uuid.UUID {
-	if s.OwnerMemberID != uuid.Nil {
-		return s.OwnerMemberID
-	}
-	return s.OwnerTeamID
 }
 
 // announceDown is for a sync that failed. It announces each outage once, and none that is only a missing sign-in.
@@ -77,7 +70,7 @@ func announceDown(ctx context.Context, db postgres.DB, server *Server, failure e
 func announceChanges(ctx context.Context, db postgres.DB, server *Server, changed []Tool) error {
 	waiting := map[string]bool{}
 	for _, tool := range server.Tools {
-		waiting[tool.Name] = tool.Change() == Added || tool.Change() == Changed
+		waiting[tool.Name] = tool.awaitsAcceptance()
 	}
 	var names []string
 	for _, tool := range changed {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync/atomic"
@@ -115,9 +116,6 @@ func (r *Registry) identityOf(ctx context.Context, live *Live, key *ops.Principa
 	who.MemberID = ids.Optional(ids.Member, key.MemberID)
 	who.TeamID = ids.Optional(ids.Team, key.TeamID)
 	who.TeamIDs = ops.FormatIDs(ids.Team, teams)
-	who.Subject = who.KeyID
-	if who.MemberID != "" {
-		who.Subject = who.MemberID
-	}
+	who.Subject = cmp.Or(who.MemberID, who.KeyID)
 	return signed, err
 }

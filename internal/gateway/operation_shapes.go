@@ -153,8 +153,7 @@ func toolInfoOf(caller *ops.Principal, server *Server, tool Tool, detail definit
 		Digest:      tool.Digest(),
 		Cost:        tool.Cost,
 	}
-	pending := shown.Change == Added || shown.Change == Changed
-	if detail == allDefinitions || detail == pendingDefinitions && pending {
+	if detail == allDefinitions || detail == pendingDefinitions && tool.awaitsAcceptance() {
 		shown.Definition = ops.Object(tool.Definition)
 		if shown.Change != Unchanged {
 			shown.Accepted = ops.Object(tool.Accepted)

@@ -86,9 +86,9 @@ func (r *Registry) storeSignIn(ctx context.Context, db postgres.DB, server *Serv
 	return err
 }
 
-// FinishSignIn takes the query of the provider's redirect, stores the token and syncs the server.
+// finishSignIn takes the query of the provider's redirect, stores the token and syncs the server.
 // A sync that fails shows in SyncError.
-func (r *Registry) FinishSignIn(ctx context.Context, redirect url.Values) (*Server, error) {
+func (r *Registry) finishSignIn(ctx context.Context, redirect url.Values) (*Server, error) {
 	server, pending, err := r.takeSignIn(ctx, redirect.Get("state"))
 	if err != nil {
 		return nil, err

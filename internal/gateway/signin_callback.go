@@ -24,7 +24,7 @@ func SignInCallback(registry *Registry, gate *ops.Gate, signedIn func(*http.Requ
 		var server *Server
 		_, err := gate.Admit(r)
 		if err == nil {
-			server, err = registry.FinishSignIn(r.Context(), r.URL.Query())
+			server, err = registry.finishSignIn(r.Context(), r.URL.Query())
 		}
 		personal := errors.Is(err, errStaleSignIn)
 		if personal {

@@ -60,6 +60,8 @@ func (t Tool) Change() Change {
 	return Unchanged
 }
 
+func (t Tool) awaitsAcceptance() bool { return t.Change() == Added || t.Change() == Changed }
+
 // Enabled reports whether callers are offered the tool.
 func (t Tool) Enabled() bool { return !t.switchedOff && t.Change() == Unchanged }
 

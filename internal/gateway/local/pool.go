@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
 )
 
@@ -73,10 +75,10 @@ func (p *Pool) evict(account string) *child {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	ofAccount := map[string]int{}
-	ofOwner := map[string]int{}
+	ofOwner := map[uuid.UUID]int{}
 	for each := range p.children {
 		ofAccount[each.account]++
-		ofOwner[each.owner.String()]++
+		ofOwner[each.owner]++
 	}
 	candidates := slices.DeleteFunc(slices.Collect(maps.Keys(p.children)), func(each *child) bool {
 		return each.holds > 0 || each.account != account && ofAccount[each.account] <= ofAccount[account]+1
@@ -87,7 +89,7 @@ func (p *Pool) evict(account string) *child {
 	victim := slices.MaxFunc(candidates, func(a, b *child) int {
 		return cmp.Or(
 			cmp.Compare(ofAccount[a.account], ofAccount[b.account]),
-			cmp.Compare(ofOwner[a.owner.String()], ofOwner[b.owner.String()]),
+			cmp.Compare(ofOwner[a.owner], ofOwner[b.owner]),
 			b.usedAt.Compare(a.usedAt))
 	})
 	victim.Close()

@@ -13,6 +13,7 @@ import (
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/gateway/upstream"
 	"github.com/toolbooth/toolbooth/internal/isolation/fair"
+	"github.com/toolbooth/toolbooth/internal/isolation/pause"
 	"github.com/toolbooth/toolbooth/internal/isolation/sandbox"
 )
 
@@ -123,12 +124,7 @@ func (p *Program) awaitRestart(ctx context.Context, owner uuid.UUID) error {
 	if wait > maxRestartWait {
 		return stopped("keeps failing, so it is not started again for " + wait.Round(time.Second).String()).WithRetryAfter(wait)
 	}
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return pause.For(ctx, wait)
 }
 
 // noteEnd doubles the delay before the owner's next child with each that fails.
