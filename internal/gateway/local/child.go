@@ -104,9 +104,9 @@ func (c *child) Send(ctx context.Context, message []byte) error {
 	if c.closed.Load() {
 		return upstream.ErrClosed
 	}
+	_ = c.stdin.SetWriteDeadline(time.Time{})
 	// Half a message would spoil every later one, so a child that stops reading is ended.
 	defer context.AfterFunc(ctx, func() { _ = c.stdin.SetWriteDeadline(time.Now().Add(time.Second)) })()
-	_ = c.stdin.SetWriteDeadline(time.Time{})
 	written, err := c.stdin.Write(append(message, '\n'))
 	switch {
 	case err == nil:
