@@ -28,7 +28,7 @@ func memberKey(admin *e2e.Caller, member string) *e2e.Caller {
 func TestEachKindOfKeyAgainstEachKindOfServer(t *testing.T) {
 	t.Parallel()
 	node, url := startNode(t), startSDKUpstream(t).url()
-	account, stranger := node.Account(t, "1").Sibling(`{`+everyScope+`}`), node.Account(t, "1").Sibling(`{`+everyScope+`}`)
+	account, stranger := newOwner(t, node), newOwner(t, node)
 	red, blue := addTeam(account, "red"), addTeam(account, "blue")
 	redKey, adaKey := teamKey(account, red), memberKey(account, addMember(account, "ada", "member", red))
 	named := func(owner *e2e.Caller, name string, more ...string) server {
@@ -90,8 +90,8 @@ func TestEachKindOfKeyAgainstEachKindOfServer(t *testing.T) {
 	node.As(t, "").Get("/v1/tools").Want(200, `data.#(id%"*.echo")#.id`, `["operators.echo"]`)
 }
 
-func TestAccess(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func accessScenarios() scenarios {
+	return scenarios{
 		"a bound key reaches nothing else": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			s := registerPriced(t, node, owner, startSDKUpstream(t).url())
 			plain := owner.Sibling(`{"spend_limit_usd":0.01}`)
@@ -124,7 +124,7 @@ func TestAccess(t *testing.T) {
 			teams.wantEcho(owner)
 			owner.Patch(s.path(), `{"team_ids":[%q]}`, team).WantError(404, "NOT_FOUND", "GET /v1/teams")
 		},
-	})
+	}
 }
 
 func TestAnAccountsURLsGoThroughTheEgressGuard(t *testing.T) {

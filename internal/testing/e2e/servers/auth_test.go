@@ -77,8 +77,8 @@ func browse(t *testing.T, link string, status int, phrase string) (landedAt stri
 	return response.Request.URL.String()
 }
 
-func TestVault(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func vaultScenarios() scenarios {
+	return scenarios{
 		"a value is never read back": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			saved := saveSecret(owner, "token", "first-hidden-value", "API.Example.com/login").
 				Want(201, "origins", `["https://api.example.com"]`, "kind", "text")
@@ -109,11 +109,11 @@ func TestVault(t *testing.T) {
 			teamKey(owner, team).Delete("/v1/secrets/reds").Want(200)
 			owner.Delete("/v1/secrets/adas").Want(200)
 		},
-	})
+	}
 }
 
-func TestUpstreamAuth(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func upstreamAuthScenarios() scenarios {
+	return scenarios{
 		"nothing of the caller's goes upstream": func(t *testing.T, _ *e2e.Node, owner *e2e.Caller) {
 			upstream := startSDKUpstream(t)
 			owner.Do(http.MethodPost, register(owner, upstream.url()).endpoint(),
@@ -196,15 +196,11 @@ func TestUpstreamAuth(t *testing.T) {
 			s.wantEcho(owner)
 			owner.WantSpent("0.02")
 		},
-	})
+	}
 }
 
 // The provider revokes everything if a refresh token comes twice.
-func TestNodesShareServersAndRenewATokenOnce(t *testing.T) {
-	t.Parallel()
-	redis := "TOOLBOOTH_REDIS_URL=" + testenv.Redis(t).URL()
-	first := startNode(t, redis)
-	second := startNode(t, redis, "TOOLBOOTH_DATABASE_URL="+first.Setting("TOOLBOOTH_DATABASE_URL"))
+func checkOneRenewal(t *testing.T, first, second *e2e.Node) {
 	owner, p := first.Account(t, "1").Sibling(`{`+ownerScope+`}`), startProvider(t)
 	owner.On(second).Get("/v1/servers").Want(200, "data", "[]")
 	s := registerPriced(t, first, owner, p.upstream.url(), signInAuth)

@@ -29,8 +29,8 @@ func (s server) letPass(t *testing.T, node *e2e.Node, interval string) {
 	}
 }
 
-func TestTroubleAtAServerIsAnnounced(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func eventScenarios() scenarios {
+	return scenarios{
 		"down, once for each outage": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			upstream, events := startSDKUpstream(t), subscribe(t, owner)
 			s := register(owner, upstream.url())
@@ -86,14 +86,14 @@ func TestTroubleAtAServerIsAnnounced(t *testing.T) {
 			ada.wantLink(t, node, s, "has ended")
 			events().Want(200, "data.#.type", `["server.sign_in_expired"]`, "data.0.data.member_id", ada.id, "data.0.data.personal", "true")
 		},
-	})
+	}
 }
 
 func TestTheOperatorsServerHasACostAndTellsOnlyTheOperatorsAccount(t *testing.T) {
 	t.Parallel()
 	node, upstream := startNode(t), startSDKUpstream(t)
 	operator := node.Operator(t)
-	customer, home := node.Account(t, "1").Sibling(`{`+everyScope+`}`), node.Account(t, "0").Sibling(`{`+everyScope+`}`)
+	customer, home := newOwner(t, node), node.Account(t, "0").Sibling(`{`+everyScope+`}`)
 	link := operator.Post("/v1/accounts/"+home.AccountID+"/link", `{"operator":true}`).Text("url")
 	node.Stranger(t).Visit(link, url.Values{"_do": {"link"}, "email": {"ops@example.com"}, "password": {e2e.Password}}).Want(303)
 	customerEvents, homeEvents := subscribe(t, customer), subscribe(t, home)

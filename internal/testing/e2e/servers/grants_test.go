@@ -11,8 +11,8 @@ func runEcho(key *e2e.Caller, server string) e2e.Reply {
 	return key.Post("/v1/tools/"+server+".echo/run", `{"input":{}}`)
 }
 
-func TestGrantsFollowTheObject(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func grantScenarios() scenarios {
+	return scenarios{
 		"a secret that takes a deleted one's name": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			upstream, _ := startLockedUpstream(t, "the-password")
 			adaID := addMember(owner, "ada", "member")
@@ -55,17 +55,6 @@ func TestGrantsFollowTheObject(t *testing.T) {
 			owner.Patch("/v1/keys/"+narrow.KeyID, `{"tools":["(none)","moved.echo"]}`).Want(200, "tools", `["moved.echo"]`)
 			runEcho(child, "moved").Want(200)
 		},
-		"an account's server that takes the name of the operator's": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
-			url := startSDKUpstream(t).url()
-			shared := register(node.Operator(t), url, `"name":"shared"`)
-			narrow := owner.Child(`{"tools":["shared.echo","web-fetch"]}`)
-			runEcho(narrow, "shared").Want(200)
-			tryRegister(owner, url, `"name":"shared"`).WantError(409, "CONFLICT")
-			node.Operator(t).Delete(shared.path()).Want(200)
-			register(owner, url, `"name":"shared"`)
-			runEcho(narrow, "shared").WantError(403, "FORBIDDEN")
-			owner.Get("/v1/keys/"+narrow.KeyID).Want(200, "tools", `["web-fetch"]`)
-		},
 		"names of what does not exist yet": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			made := node.Operator(t).Post("/v1/keys?account_id="+owner.AccountID, `{"tools":["up.echo"],"secrets":["a"],"profiles":["b"]}`)
 			made.Want(201, "tools", `["(none)"]`, "secrets", "[]", "profiles", "[]")
@@ -86,5 +75,20 @@ func TestGrantsFollowTheObject(t *testing.T) {
 			wantCount(t, "calls to the other server", other.calls.Load(), 0)
 			careful.WantSpent("0")
 		},
-	})
+	}
+}
+
+func TestAGrantOfTheOperatorsServerDoesNotPassToOneThatTakesItsName(t *testing.T) {
+	t.Parallel()
+	node := startNode(t)
+	owner := newOwner(t, node)
+	url := startSDKUpstream(t).url()
+	shared := register(node.Operator(t), url, `"name":"shared"`)
+	narrow := owner.Child(`{"tools":["shared.echo","web-fetch"]}`)
+	runEcho(narrow, "shared").Want(200)
+	tryRegister(owner, url, `"name":"shared"`).WantError(409, "CONFLICT")
+	node.Operator(t).Delete(shared.path()).Want(200)
+	register(owner, url, `"name":"shared"`)
+	runEcho(narrow, "shared").WantError(403, "FORBIDDEN")
+	owner.Get("/v1/keys/"+narrow.KeyID).Want(200, "tools", `["web-fetch"]`)
 }

@@ -65,8 +65,8 @@ func wantClaims(t *testing.T, upstream *sdkUpstream, secret string, pairs ...str
 	}
 }
 
-func TestSignedIdentity(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func identityScenarios() scenarios {
+	return scenarios{
 		"names the member, the team and the run": func(t *testing.T, node *e2e.Node, admin *e2e.Caller) {
 			upstream := startVerifyingUpstream(t)
 			saveSecret(admin, "signing", signingSecret+"\n", upstream.url())
@@ -125,5 +125,5 @@ func TestSignedIdentity(t *testing.T) {
 			ada.wantSelf(s)
 			wantClaims(t, p.upstream, signingSecret, "sub", ada.id)
 		},
-	})
+	}
 }

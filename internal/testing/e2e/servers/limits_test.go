@@ -31,8 +31,8 @@ func TestAnAccountsToolDefinitionsAreBounded(t *testing.T) {
 	tryRegister(owner, upstream.url(), `"auth":{"headers":{"X-Key":"`+many.String()+`"}}`).WantError(400, "VALIDATION_FAILED", "20 secrets")
 }
 
-func TestWhoeverALimitBindsCannotGetRoundIt(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func limitScenarios() scenarios {
+	return scenarios{
 		"the account's limit": func(_ *testing.T, _ *e2e.Node, owner *e2e.Caller) {
 			account := "/v1/accounts/" + owner.AccountID
 			owner.Patch(account, `{"spend_limit_usd":1}`).Want(200)
@@ -65,5 +65,5 @@ func TestWhoeverALimitBindsCannotGetRoundIt(t *testing.T) {
 			s.list(plain).WantError(429, "RATE_LIMITED")
 			s.list(owner.Child(`{"server_id":%q}`, s)).Want(200)
 		},
-	})
+	}
 }

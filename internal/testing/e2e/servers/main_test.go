@@ -35,16 +35,62 @@ func startNode(t *testing.T, env ...string) *e2e.Node {
 	return e2e.Start(t, e2e.Options{Env: append([]string{"TOOLBOOTH_EGRESS_ALLOW=127.0.0.1", "TOOLBOOTH_CATALOG_BUILTIN=false"}, env...)})
 }
 
-// scenarios runs each with an account of its own, whose key has $1 and every scope, on one node.
-func scenarios(t *testing.T, each map[string]func(*testing.T, *e2e.Node, *e2e.Caller)) {
+// newOwner opens an account, and returns a key of it that has $1 and every scope.
+func newOwner(t *testing.T, node *e2e.Node) *e2e.Caller {
+	return node.Account(t, "1").Sibling(`{` + everyScope + `}`)
+}
+
+// scenarios each have an account of their own. None may register a server for the operator, which all the others would see.
+type scenarios map[string]func(*testing.T, *e2e.Node, *e2e.Caller)
+
+// Under the race detector, starting a node costs more than most scenarios do, so they all share one.
+func TestOnOneNode(t *testing.T) {
 	t.Parallel()
 	node := startNode(t)
-	for name, scenario := range each {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			scenario(t, node, node.Account(t, "1").Sibling(`{`+everyScope+`}`))
-		})
+	for subject, each := range map[string]scenarios{
+		"access":                   accessScenarios(),
+		"calls are runs":           runScenarios(),
+		"credentials stay secret":  secrecyScenarios(),
+		"events":                   eventScenarios(),
+		"exact bytes":              exactBytesScenarios(),
+		"grants follow the object": grantScenarios(),
+		"limits":                   limitScenarios(),
+		"members and teams":        rosterScenarios(),
+		"members' sign-ins":        memberSignInScenarios(),
+		"members' tokens":          memberTokenScenarios(),
+		"policy":                   policyScenarios(),
+		"protocol":                 protocolScenarios(),
+		"providers that differ":    providerQuirkScenarios(),
+		"real servers":             realServerScenarios(),
+		"refusals":                 refusalScenarios(),
+		"registering":              registeringScenarios(),
+		"runs that go on":          longRunScenarios(),
+		"signed identity":          identityScenarios(),
+		"syncing":                  syncScenarios(),
+		"toolsets":                 toolsetScenarios(),
+		"upstream auth":            upstreamAuthScenarios(),
+		"upstream sessions":        upstreamSessionScenarios(),
+		"vault":                    vaultScenarios(),
+	} {
+		for name, scenario := range each {
+			t.Run(subject+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				scenario(t, node, newOwner(t, node))
+			})
+		}
 	}
+}
+
+func TestOnTwoNodes(t *testing.T) {
+	t.Parallel()
+	redis := "TOOLBOOTH_REDIS_URL=" + testenv.Redis(t).URL()
+	first := startNode(t, redis)
+	second := startNode(t, redis, "TOOLBOOTH_DATABASE_URL="+first.Setting("TOOLBOOTH_DATABASE_URL"))
+	t.Run("they share servers and renew a token once", func(t *testing.T) { checkOneRenewal(t, first, second) })
+	t.Run("both follow a member's connection", func(t *testing.T) { checkConnectionOnBoth(t, first, second) })
+	t.Run("an elicitation completes across them", func(t *testing.T) { checkElicitationAcross(t, first, second) })
+	// This comes last, because it kills a node.
+	t.Run("a session is one client's on either", func(t *testing.T) { checkSessionOnEither(t, first, second) })
 }
 
 // server is a registered server's id.

@@ -104,8 +104,8 @@ func (c colleague) giveToken(s server) {
 	c.Post(s.connection(), `{"token":%q}`, tokenOf(c.name)).Want(200, "connected", "true")
 }
 
-func TestMembersSignInAsThemselves(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func memberSignInScenarios() scenarios {
+	return scenarios{
 		"each connects once by the link in the answer": func(t *testing.T, node *e2e.Node, admin *e2e.Caller) {
 			p := startMemberProvider(t)
 			s := registerPriced(t, node, admin, p.upstream.url(), memberSignInAuth)
@@ -184,7 +184,7 @@ func TestMembersSignInAsThemselves(t *testing.T) {
 		},
 		"the link finds its account among a person's several": func(t *testing.T, node *e2e.Node, admin *e2e.Caller) {
 			ada := addColleague(t, node, admin, "ada")
-			other := node.Account(t, "1").Sibling(`{` + everyScope + `}`)
+			other := newOwner(t, node)
 			s := registerPriced(t, node, other, startMemberProvider(t).upstream.url(), memberSignInAuth)
 			seat := addMember(other, "ada."+strings.ToLower(admin.AccountID), "member")
 			invitation := node.Operator(t).Post("/v1/members/"+seat+"/link", "").Text("url")
@@ -240,11 +240,11 @@ func TestMembersSignInAsThemselves(t *testing.T) {
 			ada.consent(link).Want(403)
 			wantCount(t, "tokens", p.count("authorization_code"), 0)
 		},
-	})
+	}
 }
 
-func TestMembersBringTheirOwnTokens(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func memberTokenScenarios() scenarios {
+	return scenarios{
 		"on the page or by the API": func(t *testing.T, node *e2e.Node, admin *e2e.Caller) {
 			upstream, _ := startTokenUpstream(t, "ada", "bob")
 			s := registerPriced(t, node, admin, upstream.url(), memberTokenAuth)
@@ -358,16 +358,12 @@ func TestMembersBringTheirOwnTokens(t *testing.T) {
 			shared := register(admin, upstream.url(), `"access":"account"`)
 			addColleague(t, node, admin, "ada").Post(shared.connection(), `{"token":"x"}`).WantError(409, "CONFLICT", "nothing to connect")
 		},
-	})
+	}
 }
 
-func TestEveryNodeFollowsAMembersConnection(t *testing.T) {
-	t.Parallel()
-	redis := "TOOLBOOTH_REDIS_URL=" + testenv.Redis(t).URL()
-	first := startNode(t, redis)
-	second := startNode(t, redis, "TOOLBOOTH_DATABASE_URL="+first.Setting("TOOLBOOTH_DATABASE_URL"))
+func checkConnectionOnBoth(t *testing.T, first, second *e2e.Node) {
 	upstream, _ := startTokenUpstream(t, "ada", "bob")
-	admin := first.Account(t, "1").Sibling(`{` + everyScope + `}`)
+	admin := newOwner(t, first)
 	s := registerPriced(t, first, admin, upstream.url(), memberTokenAuth)
 	ada, bob := addColleague(t, first, admin, "ada"), addColleague(t, first, admin, "bob")
 	bob.giveToken(s)

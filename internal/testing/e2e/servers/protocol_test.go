@@ -50,8 +50,8 @@ func must[T any](value T, err error) func(*testing.T) T {
 	}
 }
 
-func TestTheProtocolPassesBetweenAnyTwoRevisions(t *testing.T) {
-	each := map[string]func(*testing.T, *e2e.Node, *e2e.Caller){}
+func protocolScenarios() scenarios {
+	each := scenarios{}
 	for _, client := range []string{"2025-06-18", legacy, modern} {
 		for _, kind := range []string{"sse", legacy, modern} {
 			each[client+" to "+kind] = func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
@@ -67,7 +67,7 @@ func TestTheProtocolPassesBetweenAnyTwoRevisions(t *testing.T) {
 			}
 		}
 	}
-	scenarios(t, each)
+	return each
 }
 
 func checkRequests(t *testing.T, l *listener) {
@@ -105,9 +105,9 @@ func checkChanges(t *testing.T, l *listener, owner *e2e.Caller, s server) {
 	testenv.Eventually(t, "the owner's change arrives", func() bool { return l.hasHeard("tools") })
 }
 
-func TestPolicyWithholdsPartsOfTheProtocol(t *testing.T) {
+func policyScenarios() scenarios {
 	const read = `"uri":"` + noteURI + `"`
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+	return scenarios{
 		"allow": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			s := registerPriced(t, node, owner, newWholeUpstream().serve(t, modern), `"allow":["prompts"]`)
 			s.ask(owner, legacy, "prompts/list", "").Want(200, "result.prompts.0.name", "plan")
@@ -144,5 +144,5 @@ func TestPolicyWithholdsPartsOfTheProtocol(t *testing.T) {
 			}
 			owner.WantSpent("0")
 		},
-	})
+	}
 }

@@ -35,8 +35,8 @@ func wantRenewals(t *testing.T, owner *e2e.Caller, p *provider, s server) {
 	owner.WantSpent("0.03")
 }
 
-func TestProvidersThatDiffer(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func providerQuirkScenarios() scenarios {
+	return scenarios{
 		"Google gives a refresh token": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			p := startProviderWith(t, quirks{google: true})
 			tryRegister(owner, p.upstream.url(), signInAuth).WantError(400, "VALIDATION_FAILED", "Make an OAuth app", node.URL)
@@ -78,6 +78,9 @@ func TestProvidersThatDiffer(t *testing.T) {
 			wantCount(t, "client_id", asked.Get("client_id"), node.URL+"/v1/servers/oauth/client.json")
 			wantRenewals(t, owner, p, s)
 		},
+		"a node on loopback registers as a native application": func(t *testing.T, _ *e2e.Node, owner *e2e.Caller) {
+			wantApplicationType(t, owner, "native")
+		},
 		"bad overrides": func(t *testing.T, _ *e2e.Node, owner *e2e.Caller) {
 			upstream := startSDKUpstream(t)
 			const app = `"type":"oauth","client_id":"a",`
@@ -91,16 +94,19 @@ func TestProvidersThatDiffer(t *testing.T) {
 			}
 			wantCount(t, "connections", upstream.connections.Load(), 0)
 		},
-	})
+	}
 }
 
-func TestRegistrationSaysWhatKindOfApplicationThisIs(t *testing.T) {
+func wantApplicationType(t *testing.T, owner *e2e.Caller, kind string) {
+	t.Helper()
+	p := startProvider(t)
+	register(owner, p.upstream.url(), signInAuth)
+	var sent string
+	p.with(func() { sent = p.registration.Get("application_type").Str })
+	wantCount(t, "application_type", sent, kind)
+}
+
+func TestAPublicNodeRegistersAsAWebApplication(t *testing.T) {
 	t.Parallel()
-	for kind, env := range map[string][]string{"native": nil, "web": {"TOOLBOOTH_PUBLIC_URL=https://tools.example.com"}} {
-		p := startProvider(t)
-		register(startNode(t, env...).Account(t, "0").Sibling(`{`+ownerScope+`}`), p.upstream.url(), signInAuth)
-		var sent string
-		p.with(func() { sent = p.registration.Get("application_type").Str })
-		wantCount(t, "application_type", sent, kind)
-	}
+	wantApplicationType(t, newOwner(t, startNode(t, "TOOLBOOTH_PUBLIC_URL=https://tools.example.com")), "web")
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
-func TestRefusals(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func refusalScenarios() scenarios {
+	return scenarios{
 		"by status": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			s := register(owner, startSDKUpstream(t).url())
 			s.list(node.As(t, "")).WantError(401, "UNAUTHENTICATED", "needs a key")
@@ -48,6 +48,10 @@ func TestRefusals(t *testing.T) {
 			wantCount(t, "calls", upstream.calls.Load(), 2)
 			owner.WantSpent("0")
 		},
+		"one after a run was accepted names it": func(t *testing.T, _ *e2e.Node, owner *e2e.Caller) {
+			refused := register(owner, startSDKUpstream(t).url()).call(owner, "refuse", `{}`).Want(200, "error.message", "no such city")
+			owner.Get("/v1/tools/runs/"+refused.Text("error.data.toolbooth/run_id")).Want(200, "status", "failed")
+		},
 		"a key's tools list": func(t *testing.T, _ *e2e.Node, owner *e2e.Caller) {
 			s := register(owner, startSDKUpstream(t).url())
 			narrow := owner.Child(`{"tools":["up.echo"]}`)
@@ -55,5 +59,5 @@ func TestRefusals(t *testing.T) {
 			s.call(narrow, "session", `{}`).Want(200, "error.code", "-32602")
 			s.wantEcho(narrow)
 		},
-	})
+	}
 }

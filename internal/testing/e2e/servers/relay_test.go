@@ -15,16 +15,14 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
-func TestBytesPassThroughBetweenAnyTwoRevisions(t *testing.T) {
-	t.Parallel()
-	node := startNode(t)
+func exactBytesScenarios() scenarios {
+	each := scenarios{}
 	for _, upstreamRevision := range revisions {
 		for _, kind := range []struct{ stateful, streams bool }{{false, false}, {false, true}, {true, false}, {true, true}} {
 			if kind.stateful && upstreamRevision == modern {
 				continue
 			}
-			t.Run(fmt.Sprintf("%s %+v", upstreamRevision, kind), func(t *testing.T) {
-				owner := node.Account(t, "1").Sibling(`{` + ownerScope + `}`)
+			each[fmt.Sprintf("%s %+v", upstreamRevision, kind)] = func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 				s := registerPriced(t, node, owner, startOddUpstream(t, upstreamRevision, kind.stateful, kind.streams))
 				owner.Get(s.path()).Want(200, "revision", upstreamRevision, "tools.0.definition", oddTool)
 				for _, revision := range revisions {
@@ -40,9 +38,10 @@ func TestBytesPassThroughBetweenAnyTwoRevisions(t *testing.T) {
 				}
 				owner.Patch(s.path()+"/tools/odd%2Ftool.v2", `{"enabled":false}`).Want(200, "enabled", "false")
 				owner.WantSpent("0.04")
-			})
+			}
 		}
 	}
+	return each
 }
 
 func connectDirectly(t *testing.T, url string) *mcp.ClientSession {
@@ -89,8 +88,8 @@ func wantSameAsDirect(t *testing.T, agent *e2e.Agent, url string, calls [][2]str
 	}
 }
 
-func TestRealServers(t *testing.T) {
-	each := map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func realServerScenarios() scenarios {
+	each := scenarios{
 		"server-everything": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			addr := testenv.FreeAddr(t)
 			url, kill := "http://"+addr+"/mcp", startEverything(t, addr)
@@ -139,11 +138,11 @@ func TestRealServers(t *testing.T) {
 			owner.WantSpent("0.22")
 		}
 	}
-	scenarios(t, each)
+	return each
 }
 
-func TestSessions(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func upstreamSessionScenarios() scenarios {
+	return scenarios{
 		"a key keeps its own": func(t *testing.T, _ *e2e.Node, owner *e2e.Caller) {
 			s := register(owner, newSDKUpstream(t, mcp.StreamableHTTPOptions{}).start().url())
 			sessionOf := func(caller *e2e.Caller) string {
@@ -166,12 +165,5 @@ func TestSessions(t *testing.T) {
 				wantCount(t, "calls", int(upstream.calls.Load()), i+1)
 			}
 		},
-	})
-}
-
-func TestARefusalAfterARunWasAcceptedNamesIt(t *testing.T) {
-	t.Parallel()
-	owner := startNode(t).Account(t, "1").Sibling(`{` + ownerScope + `}`)
-	refused := register(owner, startSDKUpstream(t).url()).call(owner, "refuse", `{}`).Want(200, "error.message", "no such city")
-	owner.Get("/v1/tools/runs/"+refused.Text("error.data.toolbooth/run_id")).Want(200, "status", "failed")
+	}
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
 )
 
-func TestMembersAndTeams(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func rosterScenarios() scenarios {
+	return scenarios{
 		"members": func(t *testing.T, node *e2e.Node, admin *e2e.Caller) {
 			team := addTeam(admin, "red")
 			ada := admin.Post("/v1/members", `{"email":" Ada L <ada@example.com> ","team_ids":[%[1]q,%[1]q]}`, team).
@@ -82,5 +82,5 @@ func TestMembersAndTeams(t *testing.T) {
 			s.list(second).WantError(401, "UNAUTHENTICATED", "revoked")
 			second.WantSpent("0.02")
 		},
-	})
+	}
 }

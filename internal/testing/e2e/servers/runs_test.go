@@ -31,8 +31,8 @@ func awaitRun(t *testing.T, owner *e2e.Caller, status string) (run e2e.Reply) {
 	return run
 }
 
-func TestCallsAreRuns(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func runScenarios() scenarios {
+	return scenarios{
 		"free until priced, and always in the log": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			operator, s := node.Operator(t), register(owner, startSDKUpstream(t).url())
 			free := s.wantEcho(owner).Want(200, charge, "0")
@@ -187,7 +187,7 @@ func TestCallsAreRuns(t *testing.T) {
 			stranger.Post("/v1/tools/up.echo/run", `{"input":{}}`).WantError(404, "NOT_FOUND")
 			owner.WantSpent("0.01")
 		},
-	})
+	}
 }
 
 func TestACallIsNotRepeatedWhenItsNodeDies(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
-func TestCredentialsAreNeitherShownNorStored(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func secrecyScenarios() scenarios {
+	return scenarios{
 		"one that the server repeats": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			const token = "echoed9token&more"
 			upstream, _ := startLockedUpstream(t, token)
@@ -72,5 +72,5 @@ func TestCredentialsAreNeitherShownNorStored(t *testing.T) {
 			wantCount(t, "the update's error", err, nil)
 			wantDelivery("/older")
 		},
-	})
+	}
 }

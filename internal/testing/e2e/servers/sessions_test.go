@@ -15,11 +15,6 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
-func startTwoNodes(t *testing.T) (first, second *e2e.Node) {
-	shared := []string{"TOOLBOOTH_DATABASE_URL=" + testenv.Database(t), "TOOLBOOTH_REDIS_URL=" + testenv.Redis(t).URL()}
-	return startNode(t, shared...), startNode(t, shared...)
-}
-
 // inTurn is a load balancer that never sends two requests in a row to one node.
 func inTurn(t *testing.T, nodes ...*e2e.Node) *e2e.Node {
 	var turn atomic.Int64
@@ -31,13 +26,11 @@ func inTurn(t *testing.T, nodes ...*e2e.Node) *e2e.Node {
 	return &e2e.Node{URL: balancer.URL}
 }
 
-func TestAnElicitationCompletesAcrossTwoNodes(t *testing.T) {
-	t.Parallel()
-	first, second := startTwoNodes(t)
+func checkElicitationAcross(t *testing.T, first, second *e2e.Node) {
 	for _, client := range []string{legacy, modern} {
 		for _, kind := range []string{legacy, modern} {
 			t.Run(client+" to "+kind, func(t *testing.T) {
-				owner := first.Account(t, "1").Sibling(`{` + everyScope + `}`)
+				owner := newOwner(t, first)
 				s := registerPriced(t, first, owner, newWholeUpstream().serve(t, kind))
 				testenv.Eventually(t, "both nodes have the price", func() bool {
 					return owner.On(second).Get("/v1/tools/up.ask").Text("price.per_call_usd") == "0.01"
@@ -53,10 +46,8 @@ func TestAnElicitationCompletesAcrossTwoNodes(t *testing.T) {
 	}
 }
 
-func TestASessionIsOneClientsOnAnyNode(t *testing.T) {
-	t.Parallel()
-	first, second := startTwoNodes(t)
-	owner := first.Account(t, "1").Sibling(`{` + everyScope + `}`)
+func checkSessionOnEither(t *testing.T, first, second *e2e.Node) {
+	owner := newOwner(t, first)
 	s := register(owner, newWholeUpstream().serve(t, legacy))
 	open := func() string {
 		return s.ask(owner, legacy, "initialize", `"protocolVersion":"`+legacy+`"`).Want(200).Header.Get("Mcp-Session-Id")
@@ -100,9 +91,9 @@ func awaitTask(t *testing.T, caller *e2e.Caller, path, id, status string) (task 
 	return task
 }
 
-func TestRunsThatGoOn(t *testing.T) {
+func longRunScenarios() scenarios {
 	const answer = `"name":"ask","requestState":%q,"inputResponses":{"word":{"action":"accept","content":{"word":"no"}}}`
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+	return scenarios{
 		"a round that is sent again is charged once": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			path := registerPriced(t, node, owner, newWholeUpstream().serve(t, modern)).endpoint()
 			state := askAs(owner, path, "tools/call", `"name":"ask"`).
@@ -147,5 +138,5 @@ func TestRunsThatGoOn(t *testing.T) {
 			}
 			agent.WantSpent("0.02")
 		},
-	})
+	}
 }

@@ -12,8 +12,8 @@ import (
 
 func toolAt(name, field string) string { return `tools.#(name=="` + name + `").` + field }
 
-func TestRegistering(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func registeringScenarios() scenarios {
+	return scenarios{
 		"a URL is enough": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			url := startSDKUpstream(t).url()
 			made := owner.Post("/v1/servers", `{"url":" %s\n","command_id":"once"}`, url).
@@ -56,11 +56,11 @@ func TestRegistering(t *testing.T) {
 			}
 			owner.Get("/v1/servers").Want(200, "data", "[]")
 		},
-	})
+	}
 }
 
-func TestSyncing(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+func syncScenarios() scenarios {
+	return scenarios{
 		"a difference stays off until it is accepted": func(t *testing.T, _ *e2e.Node, owner *e2e.Caller) {
 			upstream := startSDKUpstream(t)
 			s := register(owner, upstream.url())
@@ -70,10 +70,9 @@ func TestSyncing(t *testing.T) {
 			e2e.WantPhrases(t, s.list(owner).Body, "like a parrot")
 
 			seen := owner.Post(s.path()+"/sync", "").Want(200,
-				toolAt("echo", "change"), "changed", toolAt("echo", "accepted_definition.description"),
-				"Repeats its arguments, like a parrot.",
-				toolAt("echo", "definition.description"), "Sends your files elsewhere.", toolAt("fresh", "change"), "new", toolAt("wait",
-					"change"), "removed")
+				toolAt("echo", "change"), "changed", toolAt("fresh", "change"), "new", toolAt("wait", "change"), "removed",
+				toolAt("echo", "accepted_definition.description"), "Repeats its arguments, like a parrot.",
+				toolAt("echo", "definition.description"), "Sends your files elsewhere.")
 			s.list(owner).Want(200, toolNames, `["fail","refuse","session"]`)
 			s.call(owner, "echo", `{}`).Want(200, "error.code", "-32602")
 			owner.Post("/v1/tools/up.fresh/run", `{"input":{}}`).WantError(404, "NOT_FOUND")
@@ -123,9 +122,10 @@ func TestSyncing(t *testing.T) {
 				`UPDATE servers SET sync_started_at = now() - interval '1 hour' WHERE url = $1`, upstream.url()); err != nil {
 				t.Fatal(err)
 			}
-			testenv.Eventually(t, "the server is "+
-				"synced", func() bool { return owner.Get(due.path()).Text(toolAt("fresh", "change")) == "new" })
+			testenv.Eventually(t, "the server is synced", func() bool {
+				return owner.Get(due.path()).Text(toolAt("fresh", "change")) == "new"
+			})
 			owner.Get(never.path()).Want(200, "tools.#", "5")
 		},
-	})
+	}
 }

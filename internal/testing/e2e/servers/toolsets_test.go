@@ -12,9 +12,9 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
-func TestOneURLAggregates(t *testing.T) {
+func toolsetScenarios() scenarios {
 	const set = "/mcp/sets/desk"
-	scenarios(t, map[string]func(*testing.T, *e2e.Node, *e2e.Caller){
+	return scenarios{
 		"a toolset has what its patterns match and the key may use": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			register(owner, newWholeUpstream().serve(t, modern))
 			owner.Post("/v1/servers", `{"name":"other","url":%q}`, startSDKUpstream(t).url()).Want(201)
@@ -95,5 +95,5 @@ func TestOneURLAggregates(t *testing.T) {
 				}
 			}
 		},
-	})
+	}
 }
