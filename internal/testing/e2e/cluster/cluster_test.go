@@ -26,7 +26,7 @@ func newCluster(t testing.TB, env ...string) *cluster {
 	c := &cluster{t: t, upstream: newUpstream(t)}
 	given := &e2e.Node{Options: e2e.Options{Env: env}}
 	if given.Setting("TOOLBOOTH_DATABASE_URL") == "" {
-		env = append(env, "TOOLBOOTH_DATABASE_URL="+testenv.Database(t))
+		env = append(env, "TOOLBOOTH_DATABASE_URL="+testenv.MigratedDatabase(t))
 	}
 	if given.Setting("TOOLBOOTH_REDIS_URL") == "" {
 		c.redis = testenv.Redis(t)

@@ -16,7 +16,9 @@ func TestCommands(t *testing.T) {
 	pipe := func(input string, args ...string) string {
 		t.Helper()
 		command := exec.Command(e2e.Binary(t), args...)
-		command.Env, command.Stdin = []string{"TOOLBOOTH_URL=" + node.URL, "TOOLBOOTH_API_KEY=" + e2e.OperatorKey}, strings.NewReader(input)
+		// The race detector would wait a second at each exit.
+		command.Env = []string{"TOOLBOOTH_URL=" + node.URL, "TOOLBOOTH_API_KEY=" + e2e.OperatorKey, "GORACE=atexit_sleep_ms=0"}
+		command.Stdin = strings.NewReader(input)
 		output, err := command.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%v: %v\n%s", args, err, output)

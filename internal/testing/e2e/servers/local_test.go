@@ -28,16 +28,15 @@ func writeServers(t *testing.T, path string, entries ...string) {
 	}
 }
 
-func newLocalNode(t *testing.T, entries []string, env ...string) *e2e.Node {
+func localOptions(t *testing.T, entries []string, env ...string) e2e.Options {
 	path := filepath.Join(t.TempDir(), ".mcp.json")
 	writeServers(t, path, entries...)
-	return e2e.New(t, e2e.Options{Env: append(env, "TOOLBOOTH_SERVERS_FILE="+path, "TOOLBOOTH_CATALOG_BUILTIN=false")})
+	return e2e.Options{Env: append(env, "TOOLBOOTH_SERVERS_FILE="+path, "TOOLBOOTH_CATALOG_BUILTIN=false")}
 }
 
 // startLocal waits until the server named "up" has listed its tools.
 func startLocal(t *testing.T, entries []string, env ...string) (*e2e.Node, *e2e.Caller) {
-	node := newLocalNode(t, entries, env...)
-	node.Start()
+	node := e2e.Start(t, localOptions(t, entries, env...))
 	awaitServer(t, node, "up", "synced_at", "20")
 	return node, node.Account(t, "1")
 }
@@ -177,6 +176,6 @@ func TestReloadRereadsTheServersFile(t *testing.T) {
 
 func TestABadServersFileStopsTheStart(t *testing.T) {
 	t.Parallel()
-	node := newLocalNode(t, []string{localEntry("up", "serves"), localEntry("odd", "serves", `"allow": ["all"]`)})
-	e2e.WantPhrases(t, fmt.Sprint(node.TryStart()), ".mcp.json, line 3", "odd", "prompts, resources")
+	options := localOptions(t, []string{localEntry("up", "serves"), localEntry("odd", "serves", `"allow": ["all"]`)})
+	e2e.WantPhrases(t, fmt.Sprint(e2e.New(t, options).TryStart()), ".mcp.json, line 3", "odd", "prompts, resources")
 }
