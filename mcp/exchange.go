@@ -24,6 +24,8 @@ type exchange struct {
 	stream *eventStream
 	// handler is for a method that is neither a handshake nor about tools.
 	handler methodHandler
+	// tracked is nil outside a session.
+	tracked *trackedRequest
 
 	result *result
 	err    error

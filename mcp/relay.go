@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -88,11 +87,19 @@ func (a admitted) relayOutcome(x *exchange, c *conversation, run *runs.Run, h ha
 
 // cancelIfAbandoned ends the run of a request that its client has cancelled. On 2026-07-28, hanging up is how it does that.
 func (a admitted) cancelIfAbandoned(x *exchange, run *runs.Run) {
-	cancelled := errors.Is(context.Cause(x.ctx), errCancelled) || x.ctx.Err() != nil && x.message.revision == revisionModern
-	if cancelled && !run.Ended() && x.message.method != methodTaskResult {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(x.ctx), ops.CancelWait)
+	if x.ctx.Err() == nil || run.Ended() || x.message.method == methodTaskResult {
+		return
+	}
+	service, id := a.Table.Runs, run.ID // A session must not keep the request.
+	cancelRun := func() {
+		ctx, cancel := context.WithTimeout(context.Background(), ops.CancelWait)
 		defer cancel()
-		_ = a.Table.Runs.Cancel(ctx, run.ID) // Otherwise its time-out ends it.
+		_ = service.Cancel(ctx, id) // Otherwise its time-out ends it.
+	}
+	if x.message.revision == revisionModern {
+		cancelRun()
+	} else if a.session != nil {
+		a.session.onCancellation(x.tracked, cancelRun)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -20,11 +19,14 @@ import (
 	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
-// streamPoll is how often a question that found no open stream looks again.
-const streamPoll = 100 * time.Millisecond
+const (
+	// streamPoll is how often a question that found no open stream looks again.
+	streamPoll = 100 * time.Millisecond
+	// cancellationWait is how long a request can still be cancelled after its client hung up. Many hang up first.
+	cancellationWait = 10 * time.Second
+)
 
 var (
-	errCancelled   = errors.New("the client cancelled the request")
 	errUnreachable = fault.New(fault.UpstreamFailed,
 		"The server asked its client a question, and no request of the client's was open to carry it. "+
 			"Call the tool at the server's own endpoint, or with a longer wait.")
@@ -60,9 +62,17 @@ type session struct {
 	endStandalone func()
 	// streams are those of its calls in progress.
 	streams []*eventStream
-	// requests cancel its own, and answers await its responses, both by id.
-	requests map[string]context.CancelCauseFunc
+	// requests are its own, and answers await its responses, both by id.
+	requests map[string]*trackedRequest
 	answers  map[string]chan *message
+}
+
+// trackedRequest is one that its client may cancel.
+type trackedRequest struct {
+	// stop ends the request, and once that has ended, the run that it left.
+	stop      func()
+	cancelled bool
+	leftRun   bool
 }
 
 func (s *session) with(change func()) {
@@ -79,21 +89,45 @@ func (s *session) snapshot() (state sessionState) {
 // track lets the request be cancelled, and its stream carry questions, until done is called.
 func (s *session) track(x *exchange) (done func()) {
 	id := string(x.message.id)
-	var cancel context.CancelCauseFunc
-	x.ctx, cancel = context.WithCancelCause(x.ctx)
+	var cancel context.CancelFunc
+	x.ctx, cancel = context.WithCancel(x.ctx)
+	tracked := &trackedRequest{stop: cancel}
+	x.tracked = tracked
+	forget := func() {
+		if s.requests[id] == tracked {
+			delete(s.requests, id)
+		}
+	}
 	carries := x.stream != nil && x.message.mayWait()
 	s.with(func() {
-		s.requests[id] = cancel
+		s.requests[id] = tracked
 		if carries {
 			s.streams = append(s.streams, x.stream)
 		}
 	})
 	return func() {
 		s.with(func() {
-			delete(s.requests, id)
+			if tracked.leftRun && len(id) <= maxFieldBytes {
+				time.AfterFunc(cancellationWait, func() { s.with(forget) })
+			} else {
+				forget()
+			}
 			s.streams = slices.DeleteFunc(s.streams, func(other *eventStream) bool { return other == x.stream })
 		})
-		cancel(nil)
+		cancel()
+	}
+}
+
+// onCancellation calls cancelRun if the client has cancelled the request that it left, or does so soon.
+func (s *session) onCancellation(tracked *trackedRequest, cancelRun func()) {
+	var cancelled bool
+	s.with(func() {
+		cancelled = tracked.cancelled
+		tracked.leftRun = !cancelled
+		tracked.stop = func() { go cancelRun() }
+	})
+	if cancelled {
+		cancelRun()
 	}
 }
 
@@ -101,8 +135,9 @@ func (s *session) track(x *exchange) (done func()) {
 func (s *session) hear(m *message) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if cancel := s.requests[string(m.params.RequestID)]; cancel != nil && m.method == upstream.Cancelled {
-		cancel(errCancelled)
+	if tracked := s.requests[string(m.params.RequestID)]; tracked != nil && m.method == upstream.Cancelled && !tracked.cancelled {
+		tracked.cancelled = true
+		tracked.stop()
 	}
 	if awaited := s.answers[rawjson.Text(json.RawMessage(m.response.ID))]; awaited != nil && len(awaited) == 0 {
 		awaited <- m

@@ -133,7 +133,7 @@ func (s *sessions) release(own *session) {
 func (s *sessions) load(r *http.Request, caller *ops.Principal, id uuid.UUID, stored []byte) (*session, error) {
 	own := &session{
 		keyID: caller.KeyID, endpoint: endpointOf(r), account: fair.Account(r.Context()),
-		requests: map[string]context.CancelCauseFunc{}, answers: map[string]chan *message{},
+		requests: map[string]*trackedRequest{}, answers: map[string]chan *message{},
 	}
 	if err := json.Unmarshal(stored, &own.state); err != nil {
 		return nil, err

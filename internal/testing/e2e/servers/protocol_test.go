@@ -56,7 +56,8 @@ func protocolScenarios() scenarios {
 		for _, kind := range []string{"sse", legacy, modern} {
 			each[client+" to "+kind] = func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 				upstream := newWholeUpstream()
-				s := registerPriced(t, node, owner, upstream.serve(t, kind))
+				// With a shorter time-out, that would cancel the work too.
+				s := registerPriced(t, node, owner, upstream.serve(t, kind), `"timeout_seconds":300`)
 				l := listen(owner, client, s.endpoint())
 				checkRequests(t, l)
 				owner.WantSpent("0.03")
