@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/toolbooth/toolbooth/catalog/internal/concurrency"
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/usd"
 	"github.com/toolbooth/toolbooth/runs"
@@ -36,7 +37,11 @@ func (c *Catalog) Try(ctx context.Context, id string, allowWrites bool) ([]json.
 	ctx, cancel := context.WithTimeoutCause(ctx, tool.Timeout, runs.ErrTimedOut)
 	defer cancel()
 	job := &trial{input: tool.ExampleInput, maxResults: min(trialResults, tool.MaxResults.Limit)}
-	if err := tool.Executor.Execute(ctx, job); err != nil && !errors.Is(err, runs.ErrEnough) {
+	executor := tool.Executor
+	if limited, ok := executor.(*concurrency.Limit); ok {
+		executor = limited.Executor // Only a run can hold a place.
+	}
+	if err := executor.Execute(ctx, job); err != nil && !errors.Is(err, runs.ErrEnough) {
 		return job.items, err
 	}
 	return job.items, nil
