@@ -157,7 +157,8 @@ func (n *Node) command(args ...string) *exec.Cmd {
 		binary = Binary(n.t)
 	}
 	cmd := exec.Command(binary, args...)
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + n.DataDir}, n.Env...)
+	// The race detector would otherwise wait a second at every exit.
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + n.DataDir, "GORACE=atexit_sleep_ms=0"}, n.Env...)
 	cmd.Env = append(cmd.Env, n.pooled[n.Setting("TOOLBOOTH_DATABASE_URL")]...)
 	cmd.Dir = n.DataDir
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: n.User}
@@ -268,6 +269,16 @@ func (n *Node) CLI(key string, args ...string) (stdout string, err error) {
 		err = fmt.Errorf("%w: %s", err, failure.Stderr)
 	}
 	return string(output), err
+}
+
+// Prints is CLI for a command that must succeed.
+func (n *Node) Prints(t testing.TB, key string, args ...string) string {
+	t.Helper()
+	output, err := n.CLI(key, args...)
+	if err != nil {
+		t.Fatalf("toolbooth %s: %v\n%s", strings.Join(args, " "), err, output)
+	}
+	return output
 }
 
 var httpClient = &http.Client{

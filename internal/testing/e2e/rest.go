@@ -225,3 +225,13 @@ func AtOnce(count int, call func(i int) Reply) (replies []Reply, statuses map[in
 	}
 	return replies, statuses
 }
+
+// InBackground makes a call that blocks, and returns a function that waits for its answer.
+func InBackground[Answer any](call func() Answer) func() Answer {
+	answer := make(chan Answer, 1)
+	go func() {
+		defer close(answer) // A call that stops its test gives none.
+		answer <- call()
+	}()
+	return func() Answer { return <-answer }
+}

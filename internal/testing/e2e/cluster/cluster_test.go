@@ -99,16 +99,6 @@ func account(t testing.TB, n *e2e.Node, caps string) *e2e.Caller {
 	return caller
 }
 
-// later runs a call that blocks, and returns a function that waits for its answer.
-func later[Answer any](call func() Answer) func() Answer {
-	answer := make(chan Answer, 1)
-	go func() {
-		defer close(answer)
-		answer <- call()
-	}()
-	return func() Answer { return <-answer }
-}
-
 // awaitRequests returns once that many requests, besides its own, are waiting at the node.
 func awaitRequests(t testing.TB, n *e2e.Node, count int) {
 	t.Helper()

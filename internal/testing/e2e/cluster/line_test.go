@@ -17,7 +17,7 @@ func TestSixtySlowRunsOnTwoNodesGoTenAtATime(t *testing.T) {
 
 	var answers []func() e2e.Reply
 	for i := range 60 {
-		answers = append(answers, later(func() e2e.Reply {
+		answers = append(answers, e2e.InBackground(func() e2e.Reply {
 			return caller.On(nodes[i%2]).Post("/v1/tools/read/run?wait=0", order(strconv.Itoa(i)))
 		}))
 	}
@@ -85,7 +85,7 @@ func TestPastAThousandInLineIsRefusedOnEveryNode(t *testing.T) {
 
 	var refusals []func() int
 	for sender := range 20 {
-		refusals = append(refusals, later(func() (refused int) {
+		refusals = append(refusals, e2e.InBackground(func() (refused int) {
 			for i := range 51 {
 				if caller.On(nodes[i%2]).Post("/v1/tools/read/run?wait=0", order(fmt.Sprint(sender, "-", i))).Status != 202 {
 					refused++

@@ -74,7 +74,7 @@ func TestAStoppingNodeAnswersItsCallersAndHandsOverTheRest(t *testing.T) {
 	patient, hurried, staying := c.node("patient"), c.node("hurried", "TOOLBOOTH_SHUTDOWN_GRACE=1ms"), c.node("staying")
 	caller := patient.Account(t, "1").On(staying)
 
-	answer := later(func() e2e.Reply { return caller.On(patient).Post("/v1/tools/write/run?wait=90", order("finishes")) })
+	answer := e2e.InBackground(func() e2e.Reply { return caller.On(patient).Post("/v1/tools/write/run?wait=90", order("finishes")) })
 	finishing := c.upstream.awaitVisit("finishes", 1)
 	patient.Signal(syscall.SIGTERM)
 	testenv.Eventually(t, "the node takes no new request", func() bool {

@@ -46,7 +46,7 @@ func sitOutOutage(t *testing.T, c *cluster, service string, begin, end func()) {
 	lasting := start(caller.On(b), "write", "lasting")
 	queued := start(caller, "write", "queued")
 	c.upstream.await(2)
-	heard := later(func() e2e.Reply { return caller.On(b).Get("/v1/tools/runs/" + finishing + "?wait=120") })
+	heard := e2e.InBackground(func() e2e.Reply { return caller.On(b).Get("/v1/tools/runs/" + finishing + "?wait=120") })
 	awaitRequests(t, b, 1)
 	for range 3 { // Later reads of the same run, so that the waiter has made its first.
 		caller.On(b).Get("/v1/tools/runs/" + finishing).Want(202)
@@ -59,7 +59,7 @@ func sitOutOutage(t *testing.T, c *cluster, service string, begin, end func()) {
 		n.As(t, "").Get("/healthz").Want(200)
 		unready := n.As(t, "").Get("/readyz").WantError(503, "UNAVAILABLE", service)
 		wantRetryAfter(t, unready.Want(503, "error.details.away", `["`+service+`"]`))
-		refusals = append(refusals, later(func() e2e.Reply { return caller.On(n).Post("/v1/tools/write/run", order("refused")) }))
+		refusals = append(refusals, e2e.InBackground(func() e2e.Reply { return caller.On(n).Post("/v1/tools/write/run", order("refused")) }))
 	}
 	for _, refusal := range refusals {
 		wantRetryAfter(t, refusal().WantError(503, "UNAVAILABLE", service))

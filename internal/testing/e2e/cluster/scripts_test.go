@@ -66,7 +66,7 @@ func TestAStoppingNodeHandsItsScriptsOverAndOneThatChangedFails(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(a.CatalogDir, "twice.yaml"), []byte(composite("edited")), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	stopped := later(func() bool { a.Stop(); return true })
+	stopped := e2e.InBackground(func() bool { a.Stop(); return true })
 	awaitDraining(t, a)
 	c.upstream.answerAll()
 	stopped()

@@ -34,8 +34,8 @@ func TestWaitingAndCancellingAcrossNodes(t *testing.T) {
 		caller.On(b).Get("/v1/tools/runs/"+run+"?wait=1").Want(202, "status", "running", "charge_usd", "null")
 
 		agent := caller.On(b).MCP("/mcp?wait=280")
-		overMCP := later(func() e2e.Answer { return agent.Call("get_run", `{"run_id":%q}`, run) })
-		overREST := later(func() e2e.Reply { return caller.On(b).Get("/v1/tools/runs/" + run + "?wait=280") })
+		overMCP := e2e.InBackground(func() e2e.Answer { return agent.Call("get_run", `{"run_id":%q}`, run) })
+		overREST := e2e.InBackground(func() e2e.Reply { return caller.On(b).Get("/v1/tools/runs/" + run + "?wait=280") })
 		awaitRequests(t, b, 2)
 		c.upstream.awaitVisit("long", 1).answer(3)
 		overMCP().Want("succeeded · 3 results · charged $0.013")
@@ -73,7 +73,7 @@ func TestWaitingAndCancellingAcrossNodes(t *testing.T) {
 		caller := a.Account(t, "1")
 		var answers []func() e2e.Reply
 		for _, n := range []*e2e.Node{a, b, a, b} {
-			answers = append(answers, later(func() e2e.Reply { return caller.On(n).Post("/v1/tools/write/run?wait=90", order("once")) }))
+			answers = append(answers, e2e.InBackground(func() e2e.Reply { return caller.On(n).Post("/v1/tools/write/run?wait=90", order("once")) }))
 		}
 		c.upstream.awaitVisit("once", 1).answer(5)
 		run := answers[0]().Want(200).Text("id")

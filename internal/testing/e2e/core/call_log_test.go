@@ -85,7 +85,7 @@ func TestRunsAndTheAuditLogAsFiles(t *testing.T) {
 		key.Post("/v1/tools/echo/run", `{"input":{"n":%d,"text":"a,\"b\"\n"},"command_id":"-%d"}`, i, i).Want(200)
 	}
 	rows := csvRows(t, key.Get("/v1/tools/runs?format=csv").Want(200).Body)
-	printed := cli(t, n, key.Key, "runs", "--format", "jsonl", "--tool", "echo", "--from", "2020-01-01")
+	printed := n.Prints(t, key.Key, "runs", "--format", "jsonl", "--tool", "echo", "--from", "2020-01-01")
 	lines := strings.Split(strings.TrimSpace(printed), "\n")
 	if len(rows) != count || len(lines) != count {
 		t.Fatalf("%d rows and %d lines, want %d", len(rows), len(lines), count)
@@ -98,7 +98,7 @@ func TestRunsAndTheAuditLogAsFiles(t *testing.T) {
 			t.Fatalf("run %d is %v and %s", number, row, lines[i])
 		}
 	}
-	if none := csvRows(t, cli(t, n, key.Key, "runs", "--format", "csv", "--to", "2020-01-01")); none != nil {
+	if none := csvRows(t, n.Prints(t, key.Key, "runs", "--format", "csv", "--to", "2020-01-01")); none != nil {
 		t.Errorf("%d runs before 2020", len(none))
 	}
 	key.Get("/v1/tools/runs?format=csv&limit=5").WantError(400, "VALIDATION_FAILED", "no limit or cursor")

@@ -1,8 +1,10 @@
 package core
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -15,12 +17,12 @@ func TestTheCommandLineGoesFromAnAccountToItsBill(t *testing.T) {
 	n := e2e.Start(t, e2e.Options{Tools: newUpstream(t).tools()})
 	prints := func(key string, args []string, phrases ...string) {
 		t.Helper()
-		e2e.WantPhrases(t, cli(t, n, key, args...), phrases...)
+		e2e.WantPhrases(t, n.Prints(t, key, args...), phrases...)
 	}
-	account := gjson.Get(cli(t, n, "", "accounts", "create", "Bakery", "--credit", "1", "--json"), "id").Str
+	account := gjson.Get(n.Prints(t, "", "accounts", "create", "Bakery", "--credit", "1", "--json"), "id").Str
 	prints("", []string{"accounts", "credit", account, "0.5"}, "$1.50")
 	prints("", []string{"accounts", "update", account, "--spend-limit", "9", "--limit-period", "weekly"}, "Bakery", "$9.00 weekly")
-	made := gjson.Parse(cli(t, n, "", "keys", "create", "oven", "--spend-limit", "0.1", "--json"))
+	made := gjson.Parse(n.Prints(t, "", "keys", "create", "oven", "--spend-limit", "0.1", "--json"))
 	id, key := made.Get("id").Str, made.Get("key").Str
 
 	prints(key, []string{"tools"}, "places", "$0.000238")
@@ -32,7 +34,7 @@ func TestTheCommandLineGoesFromAnAccountToItsBill(t *testing.T) {
 		t.Fatal(err)
 	}
 	prints(key, []string{"run", "places", "@" + input, "--fields", "n"}, "{\"n\":1}\n", "{\"n\":10}\n")
-	run := gjson.Get(cli(t, n, key, "runs", "--json"), "data.0.id").Str
+	run := gjson.Get(n.Prints(t, key, "runs", "--json"), "data.0.id").Str
 	prints(key, []string{"runs", "get", run, "--jq", "length"}, "10\n")
 	prints(key, []string{"runs", "cancel", run}, "succeeded")
 	prints(key, []string{"balance"}, "$1.49687", "$0.00313")
@@ -50,7 +52,11 @@ func TestTheCommandLineGoesFromAnAccountToItsBill(t *testing.T) {
 	}
 	fails(key, []string{"run", "places", `{"count":1,"mode":"fail"}`}, "UPSTREAM_FAILED")
 	fails(key, []string{"run", "places", `{count:1}`}, "not valid JSON")
-	fails(key, []string{"keys"}, "keys scope")
+	fails(key, []string{"keys"}, "keys scope", "operator key")
+	narrow := n.Prints(t, "", "keys", "create", "narrow", "--tools", "reviews", "--json")
+	if _, err := n.CLI(gjson.Get(narrow, "key").Str, "run", "places"); !strings.HasSuffix(strings.TrimSpace(fmt.Sprint(err)), "list.") {
+		t.Errorf("a forbidden run gave %v, want no advice to use the operator key", err)
+	}
 	prints("", []string{"keys", "update", id, "--spend-limit", "none", "--name", "stove"}, "stove")
 	prints("", []string{"keys", "rotate", id}, "shown only now")
 	fails(key, []string{"balance"}, "TOOLBOOTH_API_KEY")

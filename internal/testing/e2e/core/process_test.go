@@ -25,15 +25,6 @@ func firstKey(t *testing.T, n *e2e.Node) *e2e.Caller {
 	return n.As(t, printedKey.FindStringSubmatch(n.Output())[1])
 }
 
-func cli(t *testing.T, n *e2e.Node, key string, args ...string) string {
-	t.Helper()
-	output, err := n.CLI(key, args...)
-	if err != nil {
-		t.Fatalf("toolbooth %s: %v", strings.Join(args, " "), err)
-	}
-	return output
-}
-
 func TestAKilledServerStartsAgainWithNothingLost(t *testing.T) {
 	t.Parallel()
 	u := newUpstream(t)
@@ -52,7 +43,7 @@ func TestAKilledServerStartsAgainWithNothingLost(t *testing.T) {
 	key.Get("/v1/tools/runs/"+repeatable.Text("id")+"?wait=120").Want(200, "status", "succeeded", "charge_usd", "0.00313")
 	key.Get("/v1/tools/runs/"+risky.Text("id")+"?wait=120").Want(200, "status", "failed", "charge_usd", "0")
 	key.Get("/v1/balance").Want(200, "balance_usd", "4.99374", "held_usd", "0")
-	e2e.WantPhrases(t, cli(t, n, "", "ledger", "verify"), "ok")
+	e2e.WantPhrases(t, n.Prints(t, "", "ledger", "verify"), "ok")
 	if strings.Count(n.Output(), "Agent key") != 1 {
 		t.Fatal("the second start made another key")
 	}
@@ -83,7 +74,7 @@ func TestAnOrdinaryUserCanServe(t *testing.T) {
 	n.Start()
 	firstKey(t, n).Post("/v1/tools/html-to-markdown/run", `{"input":{"html":"<h1>Hi</h1>"}}`).
 		Want(200, "items.0.markdown", "# Hi", "charge_usd", "0.0001")
-	e2e.WantPhrases(t, cli(t, n, "", "report"), "agent", "$0.0001")
+	e2e.WantPhrases(t, n.Prints(t, "", "report"), "agent", "$0.0001")
 	n.Stop()
 }
 

@@ -30,11 +30,7 @@ func newSite(t *testing.T, upstream e2e.Upstream, env ...string) site {
 
 func (s site) cli(args ...string) string {
 	s.Helper()
-	output, err := s.node.CLI(s.key, args...)
-	if err != nil {
-		s.Fatalf("%v: %v\n%s", args, err, output)
-	}
-	return output
+	return s.node.Prints(s, s.key, args...)
 }
 
 func (s site) prints(command string, phrases ...string) {

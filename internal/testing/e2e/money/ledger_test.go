@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/toolbooth/toolbooth/internal/api/usd"
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
 )
@@ -131,8 +133,9 @@ func TestTheAuditLogHasWhatFinanceSettingsWereBefore(t *testing.T) {
 		"/v1/providers/atlas":             {`{"daily_cap_usd":9}`, `{"daily_cap_usd":null}`},
 		"/v1/members/" + member + "/mail": {`{"events":["balance.low"]}`, `{"events":[]}`},
 	} {
-		s.operator.Patch(path, bodies[0]).Want(200)
+		field := gjson.Get(bodies[0], "@keys.0").Str
+		before := s.operator.Patch(path, bodies[0]).Want(200).Get(field)
 		s.operator.Patch(path, bodies[1]).Want(200)
-		s.operator.Get("/v1/audit?limit=1").Want(200, "data.0.previous", bodies[0])
+		s.operator.Get("/v1/audit?limit=1").Want(200, "data.0.previous."+field, before.Raw)
 	}
 }

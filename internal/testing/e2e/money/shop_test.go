@@ -65,11 +65,7 @@ func (s *shop) exec(sql string) {
 // cli runs a command as the operator.
 func (s *shop) cli(args ...string) string {
 	s.t.Helper()
-	output, err := s.CLI("", args...)
-	if err != nil {
-		s.t.Fatalf("%v: %v", args, err)
-	}
-	return output
+	return s.Prints(s.t, "", args...)
 }
 
 // prints checks a command's output, whatever the width of its columns.

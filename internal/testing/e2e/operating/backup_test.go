@@ -48,7 +48,7 @@ func TestABackupOfARunningServerRestoresElsewhere(t *testing.T) {
 	t.Parallel()
 	original := newInstallation(t, unconfigured()...)
 	file := filepath.Join(t.TempDir(), "last night's.zip")
-	e2e.WantPhrases(t, cli(t, original.Node, "backup", file), "stored files: 1", "holds the keys")
+	e2e.WantPhrases(t, original.Node.Prints(t, "", "backup", file), "stored files: 1", "holds the keys")
 	if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the backup is %v, %v", info.Mode(), err)
 	}
@@ -70,7 +70,7 @@ func TestABackupOfARunningServerRestoresElsewhere(t *testing.T) {
 		t.Errorf("the refusals left %v, %v", left, err)
 	}
 
-	e2e.WantPhrases(t, cli(t, restored, "restore", file), "its ledger adds up")
+	e2e.WantPhrases(t, restored.Prints(t, "", "restore", file), "its ledger adds up")
 	restored.Start()
 	original.wantAllOfItAt(restored)
 	original.wantBillingAt(restored)
@@ -83,7 +83,7 @@ func TestABackupWithoutItsSecretKeyOrWithAWrongLedgerSaysSo(t *testing.T) {
 	t.Parallel()
 	original := newInstallation(t)
 	good, bad := filepath.Join(t.TempDir(), "good.zip"), filepath.Join(t.TempDir(), "bad.zip")
-	e2e.WantPhrases(t, cli(t, original.Node, "backup", good), "does not hold TOOLBOOTH_SECRET_KEY")
+	e2e.WantPhrases(t, original.Node.Prints(t, "", "backup", good), "does not hold TOOLBOOTH_SECRET_KEY")
 	if bytes.Contains(readFile(t, good), []byte(e2e.SecretKey)) {
 		t.Error("the backup holds the secret key")
 	}
@@ -91,12 +91,12 @@ func TestABackupWithoutItsSecretKeyOrWithAWrongLedgerSaysSo(t *testing.T) {
 		`UPDATE budgets SET balance_usd = balance_usd + 1 WHERE kind = 'account'`); err != nil {
 		t.Fatal(err)
 	}
-	cli(t, original.Node, "backup", bad)
+	original.Node.Prints(t, "", "backup", bad)
 	wantRefusal(t, e2e.New(t, e2e.Options{}), "its ledger does not add up", "restore", bad)
 
 	restored := e2e.New(t, e2e.Options{})
 	wantRefusal(t, restored, "set the same one here", "restore", good, "--secret-key=")
-	cli(t, restored, "restore", good)
+	restored.Prints(t, "", "restore", good)
 	restored.Start()
 	original.wantAllOfItAt(restored)
 }
@@ -109,7 +109,7 @@ func TestMovingToAnExternalPostgreSQL(t *testing.T) {
 	i.Env = append(i.Env, "TOOLBOOTH_DATABASE_URL="+external)
 	wantRefusal(t, i.Node, "stop it first", "move-database")
 	i.Stop()
-	e2e.WantPhrases(t, cli(t, i.Node, "move-database"), "its ledger adds up")
+	e2e.WantPhrases(t, i.Node.Prints(t, "", "move-database"), "its ledger adds up")
 	wantRefusal(t, i.Node, "already has tables", "move-database")
 
 	if err := os.RemoveAll(filepath.Join(i.DataDir, "postgres")); err != nil {

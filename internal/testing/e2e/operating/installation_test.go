@@ -47,9 +47,9 @@ func newInstallationOf(t *testing.T, binary string, env ...string) *installation
 	env = append(env, "TOOLBOOTH_OPENAI_API_KEY=sk-stand-in", "TOOLBOOTH_OPENAI_BASE_URL="+openAI.URL+"/v1")
 	i := &installation{Node: e2e.Start(t, e2e.Options{Env: env, Binary: binary}), t: t, picture: picture.String()}
 
-	account := e2e.Reply{Body: cli(t, i.Node, "accounts", "create", "Acme", "--credit", "5", "--json")}.Text("id")
+	account := e2e.Reply{Body: i.Node.Prints(t, "", "accounts", "create", "Acme", "--credit", "5", "--json")}.Text("id")
 	i.key = e2e.Reply{
-		Body: cli(t, i.Node, "keys", "create", "agent", "--account", account, "--scopes", "tools,reports", "--json"),
+		Body: i.Node.Prints(t, "", "keys", "create", "agent", "--account", account, "--scopes", "tools,reports", "--json"),
 	}.Text("key")
 	caller := i.As(t, i.key)
 	i.run = caller.Post(convert, firstCall).Want(200, "charge_usd", "0.0001").Text("id")
@@ -73,7 +73,7 @@ func (i *installation) wantAllOfItAt(n *e2e.Node) {
 	if file := n.As(i.t, "").Get(i.link).Want(200); file.Body != i.picture || file.Header.Get("Content-Type") != "image/png" {
 		i.t.Errorf("the picture came back as %d bytes of %s", len(file.Body), file.Header.Get("Content-Type"))
 	}
-	e2e.WantPhrases(i.t, cli(i.t, n, "ledger", "verify"), "ok")
+	e2e.WantPhrases(i.t, n.Prints(i.t, "", "ledger", "verify"), "ok")
 }
 
 // wantBillingAt makes one more billed call.
@@ -85,15 +85,6 @@ func (i *installation) wantBillingAt(n *e2e.Node) {
 }
 
 // cli runs a command with the node's settings, as its operator.
-func cli(t *testing.T, n *e2e.Node, args ...string) string {
-	t.Helper()
-	output, err := n.CLI("", args...)
-	if err != nil {
-		t.Fatalf("toolbooth %s: %v", strings.Join(args, " "), err)
-	}
-	return output
-}
-
 func wantRefusal(t *testing.T, n *e2e.Node, phrase string, args ...string) {
 	t.Helper()
 	if _, err := n.CLI("", args...); err == nil || !strings.Contains(err.Error(), phrase) {

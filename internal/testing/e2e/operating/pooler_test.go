@@ -29,5 +29,5 @@ func TestBehindPgBouncerAsAnOrdinaryRole(t *testing.T) {
 	if _, statuses = e2e.AtOnce(20, func(int) e2e.Reply { return n.Operator(t).Get("/v1/reports/spend") }); statuses[200] != 20 {
 		t.Errorf("20 reports answered %v", statuses)
 	}
-	cli(t, n, "backup", filepath.Join(t.TempDir(), "backup"))
+	n.Prints(t, "", "backup", filepath.Join(t.TempDir(), "backup"))
 }

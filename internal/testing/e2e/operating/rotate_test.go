@@ -12,7 +12,7 @@ func TestRotatingAGeneratedSecretKey(t *testing.T) {
 	t.Parallel()
 	i := newInstallation(t, "TOOLBOOTH_SECRET_KEY=")
 	first := readFile(t, i.DataDir, "secret.key")
-	said := cli(t, i.Node, "rotate-secret-key")
+	said := i.Node.Prints(t, "", "rotate-secret-key")
 	second := readFile(t, i.DataDir, "secret.key")
 	if bytes.Equal(first, second) || strings.Contains(said, string(bytes.TrimSpace(second))) {
 		t.Fatalf("the key is the same, or was printed: %s", said)
@@ -24,7 +24,7 @@ func TestRotatingAGeneratedSecretKey(t *testing.T) {
 	writeFile(t, first, i.DataDir, "secret.key")
 	writeFile(t, second, i.DataDir, "secret.key.next")
 	wantNoStart(t, i.Node, "TOOLBOOTH_SECRET_KEY is not the one")
-	cli(t, i.Node, "rotate-secret-key")
+	i.Node.Prints(t, "", "rotate-secret-key")
 	i.Start()
 	i.wantAllOfItAt(i.Node)
 }
@@ -40,7 +40,7 @@ func TestRotatingAGivenSecretKey(t *testing.T) {
 	wantRefusal(t, i.Node, "is not the one", "rotate-secret-key", "--secret-key=a-wrong-secret-key-for-tests-0123456789")
 	wantRefusal(t, e2e.New(t, e2e.Options{}), "no server has used this database", "rotate-secret-key", "--new-secret-key="+newKey)
 
-	cli(t, i.Node, "rotate-secret-key")
+	i.Node.Prints(t, "", "rotate-secret-key")
 	i.Stop()
 	wantNoStart(t, i.Node, "TOOLBOOTH_SECRET_KEY is not the one")
 	i.Env = append(i.Env, "TOOLBOOTH_SECRET_KEY="+newKey)

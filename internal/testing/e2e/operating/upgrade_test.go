@@ -35,6 +35,6 @@ func TestAnOlderBinaryRefusesANewerDatabase(t *testing.T) {
 		Exec(t.Context(), `INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, true)`); err != nil {
 		t.Fatal(err)
 	}
-	version := strings.Fields(cli(t, n, "version"))[1]
+	version := strings.Fields(n.Prints(t, "", "version"))[1]
 	wantNoStart(t, n, "schema version 999", "Toolbooth "+version, "run the newer Toolbooth")
 }

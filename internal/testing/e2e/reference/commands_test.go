@@ -12,15 +12,6 @@ import (
 	"github.com/toolbooth/toolbooth/internal/testing/e2e"
 )
 
-func cli(t *testing.T, n *e2e.Node, args ...string) string {
-	t.Helper()
-	output, err := n.CLI("", args...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return output
-}
-
 var variableInHelp = regexp.MustCompile(`\(\$(TOOLBOOTH_\w+)\)`)
 
 func writeSettings(t *testing.T, n *e2e.Node, p *page) {
@@ -29,7 +20,7 @@ func writeSettings(t *testing.T, n *e2e.Node, p *page) {
 		"Each is a variable and a flag: `TOOLBOOTH_DATA_DIR` is `--data-dir`, and the flag wins.")
 	p.table("Variable", "Default", "Meaning")
 	// The help has the names as the binary reads them, in the order of the flags.
-	variables := variableInHelp.FindAllStringSubmatch(cli(t, n, "serve", "--help"), -1)
+	variables := variableInHelp.FindAllStringSubmatch(n.Prints(t, "", "serve", "--help"), -1)
 	flags := kong.Must(&app.Settings{}, kong.NoDefaultHelp()).Model.Flags
 	if len(variables) != len(flags) {
 		t.Fatalf("serve --help names %d variables for %d settings", len(variables), len(flags))
@@ -46,7 +37,7 @@ func writeSnippets(t *testing.T, n *e2e.Node, p *page) {
 		"and `--server ID` gives a [remote server's](servers.md) endpoint in place of `/mcp`.")
 	p.paragraph("Most clients read the key from their environment, so first run `export TOOLBOOTH_API_KEY=tb-YOUR-KEY`. " +
 		"[Clients](clients.md) says which have been tested.")
-	for _, snippet := range gjson.Parse(cli(t, n, "connect", "--json", "--url", "http://127.0.0.1:8080")).Array() {
+	for _, snippet := range gjson.Parse(n.Prints(t, "", "connect", "--json", "--url", "http://127.0.0.1:8080")).Array() {
 		text := snippet.Get("text").Str
 		if strings.Contains(snippet.Get("where").Str, "HTTPS") {
 			text = strings.Replace(text, "http://127.0.0.1:8080", "https://tools.example.com", 1)
@@ -62,13 +53,13 @@ func TestConnectPrintsASnippetAloneAndNamesAMistake(t *testing.T) {
 	upstream := e2e.NewUpstream(t)
 	n := e2e.Start(t, upstream.Options())
 	server := upstream.Register(t, n, "greeter")
-	if saved := cli(t, n, "connect", "cursor", "--server", server); !gjson.Valid(saved) || gjson.Get(saved, "mcpServers.greeter.url").
+	if saved := n.Prints(t, "", "connect", "cursor", "--server", server); !gjson.Valid(saved) || gjson.Get(saved, "mcpServers.greeter.url").
 		Str != n.URL+"/v1/mcp/"+server {
 		t.Errorf("the file would hold:\n%s", saved)
 	}
-	e2e.WantPhrases(t, cli(t, n, "connect", "claude-desktop"), "Bearer tb-YOUR-KEY")
-	e2e.WantPhrases(t, cli(t, n, "connect", "chatgpt"), n.URL+"/mcp/connect")
-	e2e.WantPhrases(t, cli(t, n, "connect"), "vscode", "VS Code")
+	e2e.WantPhrases(t, n.Prints(t, "", "connect", "claude-desktop"), "Bearer tb-YOUR-KEY")
+	e2e.WantPhrases(t, n.Prints(t, "", "connect", "chatgpt"), n.URL+"/mcp/connect")
+	e2e.WantPhrases(t, n.Prints(t, "", "connect"), "vscode", "VS Code")
 	for phrase, args := range map[string][]string{
 		"choose one of claude-code": {"connect", "claude"},
 		"NOT_FOUND":                 {"connect", "cursor", "--server", "srv_0"},

@@ -32,7 +32,7 @@ func (s surface) addCommand(t *testing.T, node *e2e.Node, words string) {
 		return
 	}
 	s.add("%s", command)
-	help, subcommands, _ := strings.Cut(cli(t, node, append(strings.Fields(words), "--help")...), "\nCommands:\n")
+	help, subcommands, _ := strings.Cut(node.Prints(t, "", append(strings.Fields(words), "--help")...), "\nCommands:\n")
 	usage, _, _ := strings.Cut(help, "\n")
 	s.addUsage(command, usage)
 	for _, match := range flagInHelp.FindAllStringSubmatch(help, -1) {

@@ -55,7 +55,7 @@ func recordBackup(t *testing.T, binary, dir string) {
 	f := populate(t, node)
 	f.recordAnswers(node.Operator(t))
 	f.MadeAt = time.Now().UTC()
-	cli(t, node, "backup", filepath.Join(dir, backupFile))
+	node.Prints(t, "", "backup", filepath.Join(dir, backupFile))
 	encoded, err := json.MarshalIndent(f, "", "  ")
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, fixtureFile), append(encoded, '\n'), 0o644))
@@ -187,15 +187,6 @@ func visit(t *testing.T, key *e2e.Caller, save bool, want string) {
 	run := key.Post("/v1/browser/runs?wait=280", visitCall, save)
 	e2e.WantPhrases(t, run.Body, want)
 	key.Post("/v1/browser/runs/"+run.Text("id")+"/act?wait=280", `{"actions":[{"type":"done"}]}`).Want(200, "status", "succeeded")
-}
-
-func cli(t *testing.T, node *e2e.Node, args ...string) string {
-	t.Helper()
-	output, err := node.CLI("", args...)
-	if err != nil {
-		t.Fatalf("toolbooth %v: %v", args, err)
-	}
-	return output
 }
 
 func digest(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }

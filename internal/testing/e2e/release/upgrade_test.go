@@ -29,7 +29,7 @@ func restore(t *testing.T, dir string, age time.Duration) *upgraded {
 	u := &upgraded{standIn: startStandIn(t)}
 	must(t, json.Unmarshal([]byte(readFile(t, dir, fixtureFile)), &u.fixture))
 	u.node = e2e.New(t, u.standIn.options)
-	e2e.WantPhrases(t, cli(t, u.node, "restore", filepath.Join(dir, backupFile)), "its ledger adds up")
+	e2e.WantPhrases(t, u.node.Prints(t, "", "restore", filepath.Join(dir, backupFile)), "its ledger adds up")
 	avoidMidnight()
 	u.shift = newTimeShift(u.MadeAt, time.Now().Add(-age))
 	u.shift.apply(t, u.node)
@@ -92,7 +92,7 @@ func TestAReleasesBackupOpensYearsLater(t *testing.T) {
 func (u *upgraded) wantBalance(t *testing.T, amount string) {
 	u.key(t, "admin").Get("/v1/balance").Want(200, "balance_usd", amount, "held_usd", "0")
 	u.key(t, "stranger").Get("/v1/balance").Want(200, "balance_usd", "0.000000001")
-	e2e.WantPhrases(t, cli(t, u.node, "ledger", "verify"), "ok")
+	e2e.WantPhrases(t, u.node.Prints(t, "", "ledger", "verify"), "ok")
 }
 
 func (u *upgraded) answersAreUnchanged(t *testing.T) {

@@ -1,6 +1,7 @@
 package scripts_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -62,6 +63,10 @@ func TestCompositeTools(t *testing.T) {
 				return both.map(r => r.more_available)`).
 				Want(200, "items", "[true,null]", "log.#", "1")
 			e2e.WantPhrases(t, told.Text("log.0"), "three has more than the 2 results", "{max_results}")
+		},
+		"the command line gives the whole charge": func(t *testing.T, caller *e2e.Caller) {
+			_, err := n.CLI(caller.Key, "run", "endless")
+			e2e.WantPhrases(t, fmt.Sprint(err), "1 call · charged $", " in all")
 		},
 		"nesting ends": func(t *testing.T, caller *e2e.Caller) {
 			wantFailed(t, caller.Post("/v1/tools/endless/run", `{"input":{}}`), "TOO_LARGE", "nested 3 deep")

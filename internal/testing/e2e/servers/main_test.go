@@ -151,13 +151,6 @@ func wantFailure(t *testing.T, reply e2e.Reply, code string, phrases ...string) 
 	e2e.WantPhrases(t, reply.Want(200, "result.isError", "true", errorCode, code).Text(firstText), phrases...)
 }
 
-// inBackground returns a function that waits for the reply.
-func inBackground(send func() e2e.Reply) func() e2e.Reply {
-	replied := make(chan e2e.Reply, 1)
-	go func() { replied <- send() }()
-	return func() e2e.Reply { return <-replied }
-}
-
 func wantCount[N comparable](t *testing.T, what string, got, want N) {
 	t.Helper()
 	if got != want {

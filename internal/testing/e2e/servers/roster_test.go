@@ -58,7 +58,7 @@ func rosterScenarios() scenarios {
 			operator.Patch("/v1/members/"+ada, `{"role":"admin"}`).WantError(409, "CONFLICT", "only owner")
 			operator.Patch("/v1/members/"+bob, `{"role":"owner"}`).Want(200)
 
-			adaLeaves := inBackground(func() e2e.Reply { return operator.Delete("/v1/members/" + ada) })
+			adaLeaves := e2e.InBackground(func() e2e.Reply { return operator.Delete("/v1/members/" + ada) })
 			wantCount(t, "the sum of both statuses", operator.Delete("/v1/members/"+bob).Status+adaLeaves().Status, 200+409)
 			admin.Get("/v1/members").Want(200, "data.#.role", `["owner"]`)
 		},

@@ -14,7 +14,7 @@ func occupy(t *testing.T, node *e2e.Node, owner *e2e.Caller) (release func()) {
 	node.Operator(t).Patch("/v1/accounts/"+owner.AccountID, `{"max_concurrent_runs":1}`).Want(200)
 	upstream := startSDKUpstream(t)
 	s := register(owner, upstream.url(), `"name":"busy"`, `"timeout_seconds":300`)
-	reply := inBackground(func() e2e.Reply { return s.call(owner, "wait", `{}`) })
+	reply := e2e.InBackground(func() e2e.Reply { return s.call(owner, "wait", `{}`) })
 	<-upstream.started
 	return func() {
 		close(upstream.release)
@@ -84,7 +84,7 @@ func runScenarios() scenarios {
 		"a server that dies mid-call is not called again": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			upstream := startSDKUpstream(t)
 			s := registerPriced(t, node, owner, upstream.url())
-			reply := inBackground(func() e2e.Reply { return s.call(owner, "wait", `{}`) })
+			reply := e2e.InBackground(func() e2e.Reply { return s.call(owner, "wait", `{}`) })
 			<-upstream.started
 			upstream.running.CloseClientConnections()
 			wantFailure(t, reply(), "UPSTREAM_FAILED", "may have run")
@@ -94,7 +94,7 @@ func runScenarios() scenarios {
 		"a cancelled call": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			upstream := startSDKUpstream(t)
 			s := registerPriced(t, node, owner, upstream.url())
-			reply := inBackground(func() e2e.Reply { return s.call(owner, "wait", `{}`) })
+			reply := e2e.InBackground(func() e2e.Reply { return s.call(owner, "wait", `{}`) })
 			<-upstream.started
 			owner.Post("/v1/tools/runs/"+awaitRun(t, owner, "running").Text("data.0.id")+"/cancel", "").Want(200)
 			wantFailure(t, reply(), "UPSTREAM_FAILED", "cancelled")
@@ -103,7 +103,7 @@ func runScenarios() scenarios {
 		"a call in line runs in its turn": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			s := registerPriced(t, node, owner, startSDKUpstream(t).url())
 			release := occupy(t, node, owner)
-			reply := inBackground(func() e2e.Reply { return s.call(owner, "echo", `{"z":9007199254740993,"a":1.10}`) })
+			reply := e2e.InBackground(func() e2e.Reply { return s.call(owner, "echo", `{"z":9007199254740993,"a":1.10}`) })
 			awaitRun(t, owner, "queued")
 			release()
 			reply().Want(200, firstText, `{"z":9007199254740993,"a":1.10}`, charge, "0.01")
@@ -123,7 +123,7 @@ func runScenarios() scenarios {
 		"time in line counts against the time-out": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			s := registerPriced(t, node, owner, startSDKUpstream(t).url(), `"timeout_seconds":5`)
 			release := occupy(t, node, owner)
-			reply := inBackground(func() e2e.Reply { return s.call(owner, "wait", `{}`) })
+			reply := e2e.InBackground(func() e2e.Reply { return s.call(owner, "wait", `{}`) })
 			awaitRun(t, owner, "queued")
 			time.Sleep(time.Second)
 			release()
@@ -153,7 +153,7 @@ func runScenarios() scenarios {
 		"a tool switched off while its call waits": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			s := registerPriced(t, node, owner, startSDKUpstream(t).url())
 			release := occupy(t, node, owner)
-			reply := inBackground(func() e2e.Reply { return s.call(owner, "echo", `{}`) })
+			reply := e2e.InBackground(func() e2e.Reply { return s.call(owner, "echo", `{}`) })
 			awaitRun(t, owner, "queued")
 			owner.Patch(s.path()+"/tools/echo", `{"enabled":false}`).Want(200)
 			release()
@@ -162,7 +162,7 @@ func runScenarios() scenarios {
 		},
 		"a call that is approved in time": func(t *testing.T, node *e2e.Node, owner *e2e.Caller) {
 			s, asker := registerPriced(t, node, owner, startSDKUpstream(t).url()), owner.Child(`{"approve_above_usd":0}`)
-			reply := inBackground(func() e2e.Reply { return s.call(asker, "echo", `{}`) })
+			reply := e2e.InBackground(func() e2e.Reply { return s.call(asker, "echo", `{}`) })
 			owner.Post("/v1/approvals/"+awaitRun(t, owner, "waiting").Text("data.0.id")+"/approve", "").Want(200)
 			reply().Want(200, firstText, "{}", charge, "0.01")
 			asker.WantSpent("0.01")
