@@ -102,7 +102,7 @@ type requestMeta struct {
 
 // decode matches keys by case, as JSON-RPC asks and encoding/json does not.
 func decode(data []byte, into any) error {
-	return jsonv2.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return jsonv2.Unmarshal(data, into, rawjson.Lenient)
 }
 
 func refusal(code int64, format string, args ...any) *jsonrpc.Error {

@@ -20,7 +20,7 @@ var (
 	allAccounts = collection{"account", "/v1/accounts", ids.Account}
 	allTeams    = collection{"team", "/v1/teams", ids.Team}
 	allMembers  = collection{"member", "/v1/members", ids.Member}
-	allRules    = collection{"rule", "/v1/rules", "rule"}
+	allRules    = collection{"rule", "/v1/rules", ids.Rule}
 )
 
 type namedView struct {

@@ -21,7 +21,7 @@ import (
 const maxPersonalTokenBytes = 8 << 10
 
 var errNotAPerson = fault.New(fault.Forbidden, "Each person has their own credential for this server, and this key belongs to no member. "+
-	"Use a key that you made after signing in, or one that an admin made for you.")
+	"Use a key that belongs to you: sign in and make one, choosing yourself under Permissions if you are an admin.")
 
 // connectURL holds no secret: whoever opens it signs in to the dashboard, and connects only themselves.
 func (r *Registry) connectURL(server *Server) string {

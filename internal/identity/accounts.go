@@ -66,7 +66,7 @@ func (p accountPolicy) applyPolicy(account *accounts.Account) error {
 		return fault.Invalid("retention_days is %d. Give from 1 to %d, or null for the server's own.", *days, maxRetentionDays).
 			ForPeople("retention_days", "Give from 1 to %d, or leave it empty.", maxRetentionDays)
 	}
-	if passed := account.KeyDefaults.Or(account.KeyCeilings).Passes(account.KeyCeilings); passed != nil {
+	if passed := account.KeyDefaults.Or(account.KeyCeilings).Exceeds(account.KeyCeilings); passed != nil {
 		return fault.Invalid("key_defaults go past key_ceilings, which allow %s. Lower the one, or raise the other.", passed.Argument).
 			ForPeople("", "The defaults go past the most that a member may ask: %s. Lower the one, or raise the other.", passed.Words)
 	}

@@ -27,12 +27,10 @@ func EndGrant(ctx context.Context, t *ops.Table, keyID uuid.UUID, reason string)
 		if err := key.Revoke(ctx, db); err != nil {
 			return err
 		}
-		input := rawjson.Object{{Key: "reason", Value: rawjson.Quote(reason)}}
-		_, err = db.Exec(ctx, `
-			INSERT INTO audit_log (id, account_id, actor, actor_name, surface, operation, command_id, target, input)
-			VALUES ($1, $2, $3, $4, 'oauth', 'keys.revoke', '', $3, $5)`,
-			ids.New(), key.AccountID, ids.Format(ids.Key, key.ID), key.Name, []byte(input.JSON()))
-		return err
+		return ops.SelfAudit{
+			AccountID: key.AccountID, Actor: ids.Format(ids.Key, key.ID), ActorName: key.Name,
+			Surface: ops.OAuth, Operation: "keys.revoke", Input: rawjson.Object{{Key: "reason", Value: rawjson.Quote(reason)}},
+		}.Write(ctx, db)
 	})
 	if err == nil {
 		t.Generation.Expire()

@@ -31,7 +31,7 @@ var (
 )
 
 const about = "A tool server for agents: one URL and one key for web search, page reading, images, a browser, " +
-	"a catalog of data tools and remote MCP servers, with an exact bill that never passes its limit."
+	"a catalog of data tools and any MCP server, with an exact bill that never passes its limit."
 
 // Mount serves the manual without a key: as pages at /docs, and as Markdown from /llms.txt.
 func (m *Manual) Mount(mux *http.ServeMux, publicURL string) {

@@ -2,7 +2,9 @@ package ops
 
 import (
 	"cmp"
+	"context"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/toolbooth/toolbooth/internal/api/ids"
@@ -61,4 +63,26 @@ func previousValues(object any, input rawjson.Object) []byte {
 	}
 	sent := Map(input, func(member rawjson.Member) string { return member.Key })
 	return redact.URLMember(rawjson.Pick(encoded, sent...).JSON())
+}
+
+// SelfAudit is an entry that a key or a member makes about itself, where no operation was called: at a sign-in or its end.
+type SelfAudit struct {
+	AccountID uuid.UUID
+	// Actor is a public id.
+	Actor, ActorName string
+	Surface          Surface
+	Operation        string
+	Input            any
+}
+
+// Write adds the entry to the audit log.
+func (e SelfAudit) Write(ctx context.Context, db postgres.DB) error {
+	input, err := rawjson.Marshal(e.Input)
+	if err != nil {
+		return err
+	}
+	_, err = db.Exec(ctx, `
+		INSERT INTO audit_log (id, account_id, actor, actor_name, surface, operation, command_id, target, input)
+		VALUES ($1, $2, $3, $4, $5, $6, '', $3, $7)`, ids.New(), e.AccountID, e.Actor, e.ActorName, e.Surface, e.Operation, input)
+	return err
 }

@@ -21,6 +21,7 @@ const (
 	REST      Surface = "rest"
 	MCP       Surface = "mcp"
 	Dashboard Surface = "dashboard"
+	OAuth     Surface = "oauth"
 )
 
 // DefaultWait is how long a call waits for its run. Clients give up at about a minute.

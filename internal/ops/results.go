@@ -26,7 +26,7 @@ func (s Shaping) Check(ctx context.Context) error {
 	if s.JQ == "" {
 		return nil
 	}
-	return jq.CheckFilterContext(ctx, s.JQ)
+	return jq.CheckFilter(ctx, s.JQ)
 }
 
 // window is the part of a run's results that an answer shows. A limit of zero is all.

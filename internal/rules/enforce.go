@@ -90,7 +90,7 @@ type ruleDetails struct {
 }
 
 func (s *stored) refusal(code fault.Code, format string, args ...any) *fault.Error {
-	return fault.New(code, format, args...).WithDetails(ruleDetails{ID: ids.Format(idPrefix, s.ID), Name: s.Name})
+	return fault.New(code, format, args...).WithDetails(ruleDetails{ID: ids.Format(ids.Rule, s.ID), Name: s.Name})
 }
 
 func (s *stored) denial(toolID, reason string) error {

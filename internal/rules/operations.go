@@ -115,7 +115,7 @@ func checkAdmin(caller *ops.Principal) error {
 }
 
 func find(ctx context.Context, db postgres.DB, caller *ops.Principal, publicID string) (stored, error) {
-	id, _ := ids.Parse(publicID, idPrefix)
+	id, _ := ids.Parse(publicID, ids.Rule)
 	found, err := postgres.One(ctx, db, scanRule, selectRules+`WHERE id = $1`, id)
 	if errors.Is(err, pgx.ErrNoRows) || err == nil && !caller.Sees(found.AccountID) {
 		return stored{}, errNoRule
@@ -152,7 +152,7 @@ func (s *Service) toolsOf(ctx context.Context, account uuid.UUID) ([]*runs.Tool,
 // show notes a likely misspelling, if it is given the tools. The entry is kept, because its tool may come later.
 func (s *stored) show(tools []*runs.Tool) Rule {
 	shown := Rule{
-		ID: ids.Format(idPrefix, s.ID), AccountID: ids.Format(ids.Account, s.AccountID), Name: s.Name, Tools: s.Tools, When: s.When,
+		ID: ids.Format(ids.Rule, s.ID), AccountID: ids.Format(ids.Account, s.AccountID), Name: s.Name, Tools: s.Tools, When: s.When,
 		Action: s.Action, Message: s.Message, Patterns: s.Patterns, URL: s.URL, TeamID: ids.Optional(ids.Team, s.TeamID),
 		MemberID: ids.Optional(ids.Member, s.MemberID), KeyID: ids.Optional(ids.Key, s.KeyID), CreatedAt: s.CreatedAt,
 	}
@@ -167,7 +167,7 @@ func (s *stored) show(tools []*runs.Tool) Rule {
 
 func (s *Service) list(ctx context.Context, call *ops.Call, in *ops.AccountPage) (list ops.List[Rule], _ error) {
 	account, noAccount := call.Account(ctx, in.AccountID)
-	after, badCursor := in.AfterID(idPrefix)
+	after, badCursor := in.AfterID(ids.Rule)
 	if err := cmp.Or(noAccount, badCursor, checkAdmin(call.Caller)); err != nil {
 		return list, err
 	}

@@ -29,7 +29,6 @@ const (
 )
 
 const (
-	idPrefix   = "rule"
 	cacheBytes = 64 << 20
 )
 

@@ -5,15 +5,16 @@ import (
 	"encoding/json"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
 // HideJSON hides secrets in every name and value of a document, and keeps its order and its numbers
 // as written. A number that is a secret becomes a string. What is not JSON becomes nil.
 func (s *Set) HideJSON(document json.RawMessage) json.RawMessage {
-	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 	var hidden bytes.Buffer
-	decoder := jsontext.NewDecoder(bytes.NewReader(document), lenient...)
-	encoder := jsontext.NewEncoder(&hidden, lenient...)
+	decoder := jsontext.NewDecoder(bytes.NewReader(document), rawjson.Lenient)
+	encoder := jsontext.NewEncoder(&hidden, rawjson.Lenient)
 	for {
 		token, err := decoder.ReadToken()
 		if err != nil {

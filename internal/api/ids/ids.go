@@ -17,6 +17,7 @@ const (
 	Team    = "team"
 	Member  = "mem"
 	Server  = "srv"
+	Rule    = "rule"
 	Run     = "run"
 	// BrowserRun names a run too: either prefix reads the same run.
 	BrowserRun = "brun"

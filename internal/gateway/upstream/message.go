@@ -153,7 +153,7 @@ type message struct {
 // parseMessage stands in for jsonrpc.DecodeMessage, which copies the result and refuses an error whose id is null.
 // That is how most servers report a lost session or a request that they could not read.
 func parseMessage(data []byte) (parsed message) {
-	if !jsontext.Value(data).IsValid(lenient...) {
+	if !jsontext.Value(data).IsValid(rawjson.Lenient) {
 		return message{}
 	}
 	if !utf8.Valid(data) {

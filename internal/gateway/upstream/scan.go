@@ -8,8 +8,6 @@ import (
 	"github.com/toolbooth/toolbooth/internal/rawjson"
 )
 
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-
 // member is the first with that name, or nil.
 func member(object []byte, name string) json.RawMessage {
 	for each, value := range rawjson.EachMember(object) {

@@ -78,7 +78,7 @@ func errImposed(what Bound) error {
 
 // CheckOwnChange refuses a member's change that loosens what was imposed, or loosens a limit past the account's ceilings.
 func (k *Key) CheckOwnChange(before *Key, limits, limitsBefore, ceilings KeyLimits) error {
-	if passed := limits.Passes(k.Imposed.KeyLimits); passed != nil {
+	if passed := limits.Exceeds(k.Imposed.KeyLimits); passed != nil {
 		return errImposed(*passed)
 	}
 	for _, each := range loosens {
@@ -91,7 +91,7 @@ func (k *Key) CheckOwnChange(before *Key, limits, limitsBefore, ceilings KeyLimi
 
 // CheckCeilings refuses limits that a member may not ask for.
 func (l KeyLimits) CheckCeilings(ceilings KeyLimits) error {
-	if passed := l.Passes(ceilings); passed != nil {
+	if passed := l.Exceeds(ceilings); passed != nil {
 		return fault.New(fault.Forbidden, "The account's key_ceilings allow a member's key at most %s. "+
 			"Ask for no more than that, or have an admin do it.", passed.Argument).
 			ForPeople("", "The account allows a member's key at most %s. Ask for no more than that, or have an admin do it.", passed.Words)

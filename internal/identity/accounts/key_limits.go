@@ -53,8 +53,8 @@ func (l KeyLimits) Or(others KeyLimits) KeyLimits {
 // Bound describes a limit by its argument, and in words for people.
 type Bound struct{ Argument, Words string }
 
-// Passes gives a bound that the limits do not keep, or nil if they keep all.
-func (l KeyLimits) Passes(bound KeyLimits) *Bound {
+// Exceeds gives a bound that the limits do not keep, or nil if they keep all.
+func (l KeyLimits) Exceeds(bound KeyLimits) *Bound {
 	switch {
 	case l.spendsMoreThan(bound):
 		return &Bound{

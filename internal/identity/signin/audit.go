@@ -2,7 +2,6 @@ package signin
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/identity/accounts"
@@ -22,13 +21,8 @@ type change struct {
 
 // audit writes the entry in the member's own name, since nobody is signed in yet to call an operation.
 func audit(ctx context.Context, db postgres.DB, member *accounts.Member, operation string, made change) error {
-	input, err := json.Marshal(made)
-	if err != nil {
-		return err
-	}
-	_, err = db.Exec(ctx, `
-		INSERT INTO audit_log (id, account_id, actor, actor_name, surface, operation, command_id, target, input)
-		VALUES ($1, $2, $3, $4, 'dashboard', $5, '', $3, $6)`,
-		ids.New(), member.AccountID, ids.Format(ids.Member, member.ID), member.Email, operation, input)
-	return err
+	return ops.SelfAudit{
+		AccountID: member.AccountID, Actor: ids.Format(ids.Member, member.ID), ActorName: member.Email,
+		Surface: ops.Dashboard, Operation: operation, Input: made,
+	}.Write(ctx, db)
 }

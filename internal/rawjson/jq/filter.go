@@ -46,9 +46,9 @@ func init() {
 
 var errLongFilter = fault.Invalid("The jq filter is longer than %d KiB. Shorten it.", maxFilterBytes>>10)
 
-// CheckFilterContext finds a filter's syntax errors and unknown names without running it,
+// CheckFilter finds a filter's syntax errors and unknown names without running it,
 // so that a run is not paid for and then unreadable.
-func CheckFilterContext(ctx context.Context, source string) error {
+func CheckFilter(ctx context.Context, source string) error {
 	if len(source) > maxFilterBytes {
 		return errLongFilter
 	}

@@ -56,7 +56,7 @@ func TestFiltersThatFail(t *testing.T) {
 			t.Errorf("%.30s: got %v, want %s", source, err, says)
 		}
 	}
-	if err := CheckFilterContext(t.Context(), `map(`); !fault.Is(err, fault.ValidationFailed) {
+	if err := CheckFilter(t.Context(), `map(`); !fault.Is(err, fault.ValidationFailed) {
 		t.Errorf("checking it: got %v", err)
 	}
 }

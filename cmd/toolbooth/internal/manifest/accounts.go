@@ -184,7 +184,7 @@ func (p *Plan) checkAccount(at place, want, have *account) {
 	p.checkLimit(at, want.limit)
 	p.tidyKeyLimits(at.in("key_defaults"), &want.KeyDefaults)
 	p.tidyKeyLimits(at.in("key_ceilings"), &want.KeyCeilings)
-	if passed := want.KeyDefaults.Or(want.KeyCeilings).Passes(want.KeyCeilings); passed != nil {
+	if passed := want.KeyDefaults.Or(want.KeyCeilings).Exceeds(want.KeyCeilings); passed != nil {
 		p.refuse(at.in("key_defaults"), "They go past key_ceilings, which allow %s. Lower the one, or raise the other.", passed.Argument)
 	}
 	p.checkRange(at.in("retention_days"), want.RetentionDays, 1, 3650)
