@@ -16,11 +16,12 @@ import (
 )
 
 const (
-	// Keys are cached twice, by secret and by id, in this much memory each.
+	// Keys are cached in this much memory, and which key each secret opens in a quarter as much.
 	cacheBytes = 32 << 20
 	// principalBytes is about what a cached key takes besides its tool lists, labels and prices.
 	principalBytes = 600
 	ownPriceBytes  = 200
+	keyRefBytes    = 150
 )
 
 var (
@@ -35,9 +36,15 @@ var (
 type Directory struct {
 	db       postgres.DB
 	operator [sha256.Size]byte
-	bySecret *postgres.Cache[[sha256.Size]byte, *identified]
+	bySecret *postgres.Cache[[sha256.Size]byte, keyRef]
 	byID     *postgres.Cache[uuid.UUID, *identified]
 }
+
+// keyRef names the key that a secret opens.
+type keyRef struct{ ID, AccountID uuid.UUID }
+
+// Footprint makes it cacheable.
+func (k keyRef) Footprint() (account uuid.UUID, bytes int) { return k.AccountID, keyRefBytes }
 
 // identified is a caller who is known, but may have been revoked, removed or disabled.
 type identified struct {
@@ -65,7 +72,7 @@ func (p *identified) Footprint() (account uuid.UUID, bytes int) {
 func NewDirectory(db postgres.DB, generation *postgres.Generation, operatorKey string) *Directory {
 	return &Directory{
 		db: db, operator: hash(operatorKey),
-		bySecret: postgres.NewCache[[sha256.Size]byte, *identified](generation, cacheBytes),
+		bySecret: postgres.NewCache[[sha256.Size]byte, keyRef](generation, cacheBytes/4),
 		byID:     postgres.NewCache[uuid.UUID, *identified](generation, cacheBytes),
 	}
 }
@@ -83,7 +90,16 @@ func (d *Directory) Authenticate(ctx context.Context, secret string) (*ops.Princ
 	if d.isOperator(digest) {
 		return ops.TheOperator, nil
 	}
-	return inForce(d.bySecret.Get(ctx, digest, func() (*identified, error) { return d.loadKey(ctx, "hash", digest[:]) }))
+	key, err := d.bySecret.Get(ctx, digest, func() (keyRef, error) {
+		return postgres.One(ctx, d.db, pgx.RowToStructByPos[keyRef], `SELECT id, account_id FROM keys WHERE hash = $1`, digest[:])
+	})
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, errWrongKey
+	}
+	if err != nil {
+		return nil, postgres.Explain(err)
+	}
+	return d.Key(ctx, key.ID)
 }
 
 // Key is Authenticate for a caller who proved in another way that they may act as the key.
@@ -101,7 +117,7 @@ func (d *Directory) AnyKey(ctx context.Context, id uuid.UUID) (*ops.Principal, e
 }
 
 func (d *Directory) keyByID(ctx context.Context, id uuid.UUID) (*identified, error) {
-	return d.byID.Get(ctx, id, func() (*identified, error) { return d.loadKey(ctx, "id", id) })
+	return d.byID.Get(ctx, id, func() (*identified, error) { return d.loadKey(ctx, id) })
 }
 
 // Member is the caller for a person who has signed in.
@@ -130,9 +146,9 @@ func inForce(p *identified, err error) (*ops.Principal, error) {
 	return p.Principal, nil
 }
 
-func (d *Directory) loadKey(ctx context.Context, column string, value any) (*identified, error) {
+func (d *Directory) loadKey(ctx context.Context, id uuid.UUID) (*identified, error) {
 	chain, err := postgres.Select(ctx, d.db, scanKey,
-		selectKeys+` WHERE id = ANY((SELECT budget_ids FROM keys WHERE `+column+` = $1)::uuid[]) ORDER BY cardinality(budget_ids)`, value)
+		selectKeys+` WHERE id = ANY((SELECT budget_ids FROM keys WHERE id = $1)::uuid[]) ORDER BY cardinality(budget_ids)`, id)
 	if err != nil {
 		return nil, err
 	}
