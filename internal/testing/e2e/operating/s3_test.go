@@ -192,9 +192,9 @@ func (s seaweed) backup(t *testing.T) {
 // wantRestoredTo backs the installation up with its own binary, and restores it with the current one.
 func (i *installation) wantRestoredTo(blobURL string) {
 	file := filepath.Join(i.t.TempDir(), "backup.zip")
-	e2e.WantPhrases(i.t, cli(i.t, i.Node, "backup", file), "stored files: 1")
+	e2e.WantPhrases(i.t, i.Node.Prints(i.t, "", "backup", file), "stored files: 1")
 	restored := e2e.New(i.t, e2e.Options{Env: []string{"TOOLBOOTH_BLOB_URL=" + blobURL}})
-	cli(i.t, restored, "restore", file)
+	restored.Prints(i.t, "", "restore", file)
 	restored.Start()
 	i.wantAllOfItAt(restored)
 }
