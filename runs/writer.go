@@ -72,7 +72,9 @@ type lane struct {
 }
 
 // newWriter has connections of its own, so that readers cannot starve it.
-func newWriter(ctx context.Context, like *pgxpool.Config, others *pgxpool.Pool, node uuid.UUID, allowance billing.Allowance) (*writer, error) {
+func newWriter(
+	ctx context.Context, like *pgxpool.Config, others *pgxpool.Pool, node uuid.UUID, allowance billing.Allowance,
+) (*writer, error) {
 	config := like.Copy()
 	config.MaxConns = sideLanes + 1
 	settings := config.ConnConfig.RuntimeParams

@@ -59,7 +59,9 @@ func sitOutOutage(t *testing.T, c *cluster, service string, begin, end func()) {
 		n.As(t, "").Get("/healthz").Want(200)
 		unready := n.As(t, "").Get("/readyz").WantError(503, "UNAVAILABLE", service)
 		wantRetryAfter(t, unready.Want(503, "error.details.away", `["`+service+`"]`))
-		refusals = append(refusals, e2e.InBackground(func() e2e.Reply { return caller.On(n).Post("/v1/tools/write/run", order("refused")) }))
+		refusals = append(refusals, e2e.InBackground(func() e2e.Reply {
+			return caller.On(n).Post("/v1/tools/write/run", order("refused"))
+		}))
 	}
 	for _, refusal := range refusals {
 		wantRetryAfter(t, refusal().WantError(503, "UNAVAILABLE", service))

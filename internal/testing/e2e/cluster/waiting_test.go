@@ -73,7 +73,9 @@ func TestWaitingAndCancellingAcrossNodes(t *testing.T) {
 		caller := a.Account(t, "1")
 		var answers []func() e2e.Reply
 		for _, n := range []*e2e.Node{a, b, a, b} {
-			answers = append(answers, e2e.InBackground(func() e2e.Reply { return caller.On(n).Post("/v1/tools/write/run?wait=90", order("once")) }))
+			answers = append(answers, e2e.InBackground(func() e2e.Reply {
+				return caller.On(n).Post("/v1/tools/write/run?wait=90", order("once"))
+			}))
 		}
 		c.upstream.awaitVisit("once", 1).answer(5)
 		run := answers[0]().Want(200).Text("id")
