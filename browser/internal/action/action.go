@@ -169,8 +169,14 @@ func (a Action) Changes() bool {
 	return a.Type == Dialog && a.Accept
 }
 
-// Describe puts the action on its target into words. quote shows a text that came from outside.
-func (a Action) Describe(target chrome.Element, quote func(string) string) string {
+// Describe puts the action into words, for users of package browser. name is what the page calls its element.
+// quote shows a text that came from outside.
+func (a Action) Describe(name string, quote func(string) string) string {
+	return a.DescribeOn(chrome.Element{Label: name}, quote)
+}
+
+// DescribeOn is Describe for a target that the browser has looked at.
+func (a Action) DescribeOn(target chrome.Element, quote func(string) string) string {
 	if a.Points() {
 		return a.describePointer(target, quote)
 	}

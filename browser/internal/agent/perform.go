@@ -46,7 +46,7 @@ func (r *run) quote(text string) string { return strconv.Quote(r.shorten(text)) 
 
 func (r *run) perform(ctx context.Context, next action.Action) (store.Outcome, error) {
 	target, err := r.inspect(ctx, next)
-	outcome := store.Outcome{Action: next.Describe(target, r.quote)}
+	outcome := store.Outcome{Action: next.DescribeOn(target, r.quote)}
 	if err == nil && next.Changes() {
 		outcome.Result, err = r.permit(ctx, next, target, outcome.Action)
 	}

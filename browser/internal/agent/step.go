@@ -74,7 +74,7 @@ func (r *run) performAll(ctx context.Context, actions []action.Action) (outcomes
 		// Refs belong to the page that they were chosen on, and an answer to what has been seen.
 		if i > 0 && (outcomes[i-1].Error != "" || r.session.Place() != place || involvesPerson(actions[i-1])) {
 			return append(outcomes, store.Outcome{
-				Action: next.Describe(chrome.Element{}, r.quote), Error: "skipped, with all that follows: look at the page first",
+				Action: next.DescribeOn(chrome.Element{}, r.quote), Error: "skipped, with all that follows: look at the page first",
 			}), nil, nil
 		}
 		if next.Type == action.Done {

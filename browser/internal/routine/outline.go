@@ -70,7 +70,7 @@ func (m Move) String() string {
 		element.Onto = to
 		a.ToRef, a.ToX, a.ToY = cmp.Or(a.ToRef, 1), nil, nil
 	}
-	words := a.Describe(element, func(text string) string {
+	words := a.DescribeOn(element, func(text string) string {
 		switch {
 		case text == on && m.On != nil:
 			return m.On.String()
