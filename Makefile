@@ -71,9 +71,10 @@ test-apis: build ## Import GitHub's, Stripe's, Slack's, Kubernetes' and DigitalO
 	@.ci/apis
 	TOOLBOOTH_TEST_APIS="$(CURDIR)/bin/.apis" $(TEST) -v $(E2E)/apis
 
-test-short: ## Run the tests that need neither the binary nor Chromium, in under a minute
-	@.ci/install go postgresql redis
-	@$(GO_TEST) -short $(filter-out $(E2E)/%,$(TESTED))
+test-short: ## Run the ledger's tests, and the quick ones that start no server, in under a minute
+	@.ci/install go postgresql
+	@$(GO_TEST) ./billing
+	@$(GO_TEST) $(OVERLAP) -short $(filter-out ./billing $(E2E)/%,$(TESTED))
 
 lint: ## Run golangci-lint and go vet
 	@.ci/install go

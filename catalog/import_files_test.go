@@ -73,6 +73,9 @@ func chainedDocument(operations int) []byte {
 
 // Allocations stand for work, as the clock cannot in a test. BenchmarkImport has the time.
 func TestTenTimesTheDocumentIsTenTimesTheWork(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it imports large documents")
+	}
 	c := open(t, Options{})
 	work := func(operations int) float64 {
 		return testing.AllocsPerRun(1, func() {

@@ -104,6 +104,9 @@ func TestNoPartOfADocumentIsMisreadSilently(t *testing.T) {
 }
 
 func TestPublishedDocumentsImport(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it imports large documents")
+	}
 	t.Parallel()
 	for name, least := range map[string]int{"frankfurter-v2.openapi.json": 4, "open-meteo-forecast.openapi.yml": 1,
 		"openai-trimmed.openapi.json": 8, "apify-v2.openapi.json": 200, "osv-v1.swagger.json": 4} {

@@ -116,6 +116,9 @@ func TestAReaderThatWaitsLosesNothingAndStallsNoOther(t *testing.T) {
 }
 
 func TestALinkEndsWhenTheOtherNodeFallsSilent(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for the time-outs")
+	}
 	t.Parallel()
 	redis := testenv.Redis(t)
 	first, second := startNode(t, redis, "ours"), startNode(t, redis, "ours")
@@ -125,6 +128,9 @@ func TestALinkEndsWhenTheOtherNodeFallsSilent(t *testing.T) {
 }
 
 func TestDialSaysWhyItFails(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for the time-outs")
+	}
 	t.Parallel()
 	redis := testenv.Redis(t)
 	node, closed, stranger := startNode(t, redis, "ours"), startNode(t, redis, "ours"), startNode(t, redis, "theirs")

@@ -39,17 +39,10 @@ var built = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
-func skipIfShort(t testing.TB) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("skipped under -short: this test starts the binary")
-	}
-}
-
 // Binary is the one that `make test` built, or else a fresh build. It skips the test under -short.
 func Binary(t testing.TB) string {
 	t.Helper()
-	skipIfShort(t)
+	testenv.SkipIfShort(t, "the binary")
 	path, err := built()
 	if err != nil {
 		t.Fatal(err)
@@ -104,7 +97,7 @@ func New(t testing.TB, options Options) *Node {
 
 func prepare(t testing.TB, options Options, newDatabase func(testing.TB) string) *Node {
 	t.Helper()
-	skipIfShort(t)
+	testenv.SkipIfShort(t, "the binary")
 	addr := testenv.FreeAddr(t)
 	n := &Node{
 		URL:        "http://" + addr,

@@ -53,6 +53,7 @@ func MigratedDatabase(t testing.TB) string {
 
 func databaseLike(t testing.TB, template string) string {
 	t.Helper()
+	SkipIfShort(t, "PostgreSQL")
 	if !shared.managed {
 		t.Fatal("add `func TestMain(m *testing.M) { testenv.Main(m) }` to this package")
 	}
@@ -113,6 +114,7 @@ type PostgresServer struct {
 // Postgres starts a server of the test's own, with one empty database.
 func Postgres(t testing.TB) *PostgresServer {
 	t.Helper()
+	SkipIfShort(t, "PostgreSQL")
 	p := &PostgresServer{t: t, dir: TempDir(t)}
 	p.Start()
 	p.url = p.server.URL()

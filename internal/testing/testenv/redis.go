@@ -27,6 +27,7 @@ type RedisServer struct {
 // Redis starts a server on a free port. Any args are further redis-server options.
 func Redis(t testing.TB, args ...string) *RedisServer {
 	t.Helper()
+	SkipIfShort(t, "Redis")
 	r := &RedisServer{t: t, addr: FreeAddr(t), dir: t.TempDir(), args: args}
 	r.Start()
 	t.Cleanup(r.Stop)

@@ -24,6 +24,7 @@ func StripeSignature(secret, body string, at time.Time) string {
 // StripeMock starts Stripe's own stand-in, which checks each request against Stripe's OpenAPI description, and returns its URL.
 func StripeMock(t testing.TB) string {
 	t.Helper()
+	SkipIfShort(t, "stripe-mock")
 	build := exec.Command("go", "tool", "-n", "stripe-mock")
 	build.Stderr = t.Output()
 	built, err := build.Output()

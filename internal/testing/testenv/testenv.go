@@ -1,5 +1,5 @@
-// Package testenv gives tests real PostgreSQL, Redis and Chromium. A missing program fails the
-// test, and every process that it starts ends with the test binary.
+// Package testenv gives tests real PostgreSQL, Redis and Chromium. A missing program fails the test, and every
+// process that it starts ends with the test binary. Under -short, a test that needs one is skipped.
 package testenv
 
 import (
@@ -75,12 +75,18 @@ func Shared(t testing.TB, path ...string) string {
 	return filepath.Join(dir, filepath.Join(path...))
 }
 
-// Chromium returns the browser program. It skips the test under -short.
-func Chromium(t testing.TB) string {
+// SkipIfShort leaves out of a quick run a test that starts the program.
+func SkipIfShort(t testing.TB, program string) {
 	t.Helper()
 	if testing.Short() {
-		t.Skip("skipped under -short: this test starts Chromium")
+		t.Skip("skipped under -short: this test starts " + program)
 	}
+}
+
+// Chromium returns the browser program.
+func Chromium(t testing.TB) string {
+	t.Helper()
+	SkipIfShort(t, "Chromium")
 	return program(t, "chromium", "chromium-browser", "google-chrome",
 		"/Applications/Chromium.app/Contents/MacOS/Chromium", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
 }
