@@ -38,6 +38,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestDataOutlivesEveryKindOfEnd(t *testing.T) {
+	testenv.SkipIfShort(t, "PostgreSQL")
 	t.Parallel()
 	dir := filepath.Join(testenv.TempDir(t), strings.Repeat("long, odd näme ", 9), "data")
 	owner, url := startOwner(t, dir, nil)
@@ -87,6 +88,7 @@ func TestDataOutlivesEveryKindOfEnd(t *testing.T) {
 }
 
 func TestOrdinaryUserAfterAnInterruptedFirstStart(t *testing.T) {
+	testenv.SkipIfShort(t, "PostgreSQL")
 	t.Parallel()
 	dir := testenv.TempDir(t)
 	writeFile(t, filepath.Join(dir, "postgres.initdb"), "half made")
@@ -114,6 +116,7 @@ func TestOrdinaryUserAfterAnInterruptedFirstStart(t *testing.T) {
 }
 
 func TestUnusableDataIsRefusedAndKept(t *testing.T) {
+	testenv.SkipIfShort(t, "PostgreSQL")
 	t.Parallel()
 	for name, c := range map[string]struct{ file, content, want string }{
 		"another major version": {"PG_VERSION", "12\n", "needs PostgreSQL 12"},
