@@ -34,12 +34,11 @@ func (t *transaction) commitOptimistically(ctx context.Context, conn *pgx.Conn, 
 	if t.book.NeedsLock() {
 		return errMustRead
 	}
+	// PostgreSQL makes one transaction of a batch, so this one needs no BEGIN or COMMIT.
 	var all pgx.Batch
-	all.Queue("BEGIN")
 	t.book.Write(&all) // First, because it takes the locks.
 	all.QueuedQueries = append(all.QueuedQueries, runWrites.QueuedQueries...)
 	t.queueSlotCheck(&all)
-	all.Queue("COMMIT")
 	return t.sendCommit(ctx, conn, &all)
 }
 

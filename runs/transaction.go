@@ -139,7 +139,7 @@ func (t *transaction) commitWithLocks(ctx context.Context, conn *pgx.Conn, memor
 	return t.sendCommit(ctx, conn, &write)
 }
 
-// sendCommit sends the statements that end in COMMIT. If the connection fails now, nobody knows whether they took effect.
+// sendCommit sends the last statements of the transaction. If the connection fails now, nobody knows whether they took effect.
 func (t *transaction) sendCommit(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
 	err := conn.SendBatch(ctx, batch).Close()
 	if postgres.IsAway(err) && !postgres.CannotWrite(err) {

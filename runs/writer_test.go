@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"github.com/toolbooth/toolbooth/internal/api/fault"
 	"github.com/toolbooth/toolbooth/internal/api/ids"
 	"github.com/toolbooth/toolbooth/internal/rawjson"
+	"github.com/toolbooth/toolbooth/internal/store/postgres"
 	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
@@ -86,6 +86,18 @@ func TestABacklogIsCommittedBesideABatchThatWaits(t *testing.T) {
 	})
 }
 
+func TestAHoldThatFailsAsItCommitsIsRefused(t *testing.T) {
+	inMemory(t, func(w *world) {
+		c, tool := w.known(0)
+		w.exec(`CREATE FUNCTION no_space() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+			CREATE CONSTRAINT TRIGGER no_space AFTER INSERT ON open_runs INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION no_space()`)
+		if err := w.tryOptimistically(running(c.request(tool))); !postgres.CannotWrite(err) {
+			w.Errorf("the commit gave %v, want a full disk", err)
+		}
+		c.wantBalance("0.999012")
+	})
+}
+
 // faultyNetwork loses the answers to commits, and can then refuse new connections.
 type faultyNetwork struct {
 	answersToLose atomic.Int64
@@ -100,7 +112,7 @@ type faultyConn struct {
 
 func (c faultyConn) Read(into []byte) (int, error) {
 	n, err := c.Conn.Read(into)
-	if bytes.Contains(into[:n], []byte("COMMIT\x00")) && c.network.answersToLose.Add(-1) >= 0 {
+	if testenv.AnswersCommit(into[:n]) && c.network.answersToLose.Add(-1) >= 0 {
 		c.network.down.Store(c.network.downAfterLoss.Load())
 	} else if !c.network.down.Load() {
 		return n, err
@@ -142,6 +154,25 @@ func TestACommitWhoseAnswerIsLostMovesMoneyOnce(t *testing.T) {
 		attempt.finish()
 		w.wantEnd(run, Succeeded, 1, oneResult)
 		c.wantBalance("0.999012")
+	})
+}
+
+func TestAnOptimisticCommitWhoseAnswerIsLostMovesMoneyOnce(t *testing.T) {
+	inMemory(t, func(w *world) {
+		network := w.useFaultyNetwork()
+		c, _ := w.known(1)
+		gate := w.gate()
+
+		network.answersToLose.Store(1)
+		run := c.start(gate.Tool)
+		attempt := gate.next(run)
+		holdLost := network.answersToLose.Swap(1) <= 0
+		attempt.finish()
+		w.wantEnd(run, Succeeded, 1, oneResult)
+		if !holdLost || network.answersToLose.Load() > 0 {
+			w.Error("an answer was not lost")
+		}
+		c.wantBalance("0.998024")
 	})
 }
 

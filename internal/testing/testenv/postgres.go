@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -149,4 +150,12 @@ func (p *PostgresServer) Crash() {
 	if err := p.server.Abort(); err != nil {
 		p.t.Fatal(err)
 	}
+}
+
+// AnswersCommit reports whether what PostgreSQL sent ends a transaction of the ledger. An optimistic one has no COMMIT:
+// it is a batch whose check of the budgets selects nothing, and which then inserts.
+func AnswersCommit(sent []byte) bool {
+	has := func(tag string) bool { return bytes.Contains(sent, []byte(tag)) }
+	const readyAndIdle = "Z\x00\x00\x00\x05I"
+	return has("COMMIT\x00") || has("SELECT 0\x00") && has("INSERT 0 ") && has(readyAndIdle)
 }

@@ -1,7 +1,6 @@
 package cluster_test
 
 import (
-	"bytes"
 	"io"
 	"net"
 	"net/url"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/toolbooth/toolbooth/internal/testing/testenv"
 )
 
 // link is a network between the nodes and PostgreSQL that can stall without closing anything, or be cut.
@@ -67,9 +68,6 @@ func (l *link) join(node net.Conn, database *pgconn.Config) {
 	both.Wait()
 }
 
-// commitAnswer is PostgreSQL's CommandComplete message for a commit.
-var commitAnswer = []byte("C\x00\x00\x00\x0bCOMMIT\x00")
-
 func (l *link) carry(to io.WriteCloser, from io.Reader) {
 	defer to.Close()
 	buffer := make([]byte, 32<<10)
@@ -78,7 +76,7 @@ func (l *link) carry(to io.WriteCloser, from io.Reader) {
 		for l.stalled.Load() {
 			time.Sleep(10 * time.Millisecond)
 		}
-		if l.armed.Load() && bytes.Contains(buffer[:count], commitAnswer) && l.armed.Swap(false) {
+		if l.armed.Load() && testenv.AnswersCommit(buffer[:count]) && l.armed.Swap(false) {
 			l.cut.Store(true)
 		}
 		if l.cut.Load() {
