@@ -14,9 +14,12 @@ GO_TEST      := go test -vet=off -count=1 -timeout 60m
 TEST         := TOOLBOOTH_TEST_BINARY="$(CURDIR)/bin/toolbooth" $(GO_TEST)
 E2E          := ./internal/testing/e2e
 
-# go-redis has thousands of generated wrappers for commands that we never send. Inlining and describing them is a tenth of a cold build.
+# Libraries get no debugger's tables, which stack traces and profiles do not need. go-redis's thousands of wrappers, for commands
+# that we never send, are not inlined either. Both shorten a cold build. The last pattern that fits a package applies.
 # Every go command here, and those that tests run, gets the same flags, so that all share one cache.
-export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -trimpath '-gcflags=github.com/redis/go-redis/v9=-l -dwarf=false'
+export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -trimpath \
+	$(foreach host,github.com golang.org google.golang.org,-gcflags=$(host)/...=-dwarf=false) -gcflags=github.com/toolbooth/...= \
+	'-gcflags=github.com/redis/go-redis/v9=-l -dwarf=false'
 
 # Each package is tested once: with the race detector if it starts goroutines, and without it otherwise.
 packages_with = $(sort $(patsubst %/,%,$(dir $(shell grep -rlE '$(1)' --exclude-dir=node_modules $(2) .))))
